@@ -1,0 +1,109 @@
+// Package env holds what an operation inherits from whoever started it: a stop
+// token, an allocator, and any further values under typed keys.
+//
+// An [Env] flows down a pipeline, from each receiver to the operation that will
+// complete it. It is to a sender what a [context.Context] is to a blocking
+// call, and [Env.WithContext] and [Env.Context] convert between the two.
+//
+// # Lifetime
+//
+// Operations reuse their state, so an environment taken from a receiver, with
+// its stop token and its scheduler, is only lent until that receiver is
+// completed. This concerns only those who write a sender: [Env.Retain] keeps an
+// environment for longer, and everything that hands one to application code
+// has already called it.
+package env
+
+import "sync/atomic"
+
+// An Env is an immutable set of properties. The zero value is empty. Envs are
+// comparable, and equal Envs answer every query alike.
+type Env struct {
+	stop     StopToken // inline, because nearly every algorithm replaces it
+	bindings *binding
+}
+
+// A binding is a node of an immutable list that holds each key at most once,
+// so no amount of rebinding makes a lookup slower.
+type binding struct {
+	key   *keyName
+	value any // a *T, for the Key[T] that owns key
+	next  *binding
+}
+
+// without returns the list that starts at b, less any binding of key.
+func (b *binding) without(key *keyName) *binding {
+	if b == nil {
+		return nil
+	}
+	if b.key == key {
+		return b.next
+	}
+	rest := b.next.without(key)
+	if rest == b.next {
+		return b
+	}
+	return &binding{key: b.key, value: b.value, next: rest}
+}
+
+// StopToken returns the token that operations observe for cancellation.
+func (e Env) StopToken() StopToken { return e.stop }
+
+// WithStopToken returns e with its stop token replaced. It does not allocate.
+func (e Env) WithStopToken(token StopToken) Env {
+	return Env{stop: token, bindings: e.bindings}
+}
+
+type keyName struct{ name string }
+
+// A Key names one property of type T. Keys are distinct whatever their names.
+type Key[T any] struct{ id keyName }
+
+// NewKey returns a new key. The name serves only to describe it.
+func NewKey[T any](name string) *Key[T] { return &Key[T]{id: keyName{name}} }
+
+// String returns the key's name.
+func (k *Key[T]) String() string { return k.id.name }
+
+// Get returns the value that e holds for k, and whether it holds one.
+func (k *Key[T]) Get(e Env) (value T, ok bool) {
+	for b := e.bindings; b != nil; b = b.next {
+		if b.key == &k.id {
+			return *b.value.(*T), true
+		}
+	}
+	return value, false
+}
+
+// With returns e with k bound to value.
+func (k *Key[T]) With(e Env, value T) Env {
+	b := &struct {
+		binding
+		held T
+	}{held: value}
+	b.binding = binding{key: &k.id, value: &b.held, next: e.bindings.without(&k.id)}
+	return Env{stop: e.stop, bindings: &b.binding}
+}
+
+// A Lease tells the maker of an environment whether anyone has kept it, and so
+// whether what it refers to may serve another operation.
+type Lease struct{ retained atomic.Bool }
+
+var leaseKey = NewKey[*Lease]("lease")
+
+// Retained reports whether [Env.Retain] was called on an environment that
+// carries l.
+func (l *Lease) Retained() bool { return l.retained.Load() }
+
+// WithLease returns e carrying l, as will every environment derived from it.
+func (e Env) WithLease(l *Lease) Env { return leaseKey.With(e, l) }
+
+// Retain returns e, made safe to keep after its operation has completed:
+// nothing in it will be reused for a later one.
+func (e Env) Retain() Env {
+	e.stop.Retain()
+	if l, ok := leaseKey.Get(e); ok && !l.Retained() {
+		l.retained.Store(true)
+	}
+	return e
+}

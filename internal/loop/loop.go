@@ -1,0 +1,174 @@
+// Package loop is the core that every execution context shares: the queue,
+// timers, work count and stop request, over a [driver.Driver].
+//
+// Any goroutine may start an operation. One at a time, the consumer, completes
+// them. A method that only the consumer may call says so.
+package loop
+
+import (
+	"errors"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/driver"
+)
+
+// The errors that package backend exports.
+var (
+	ErrClosed          = errors.New("backend: context is closed")
+	ErrRunning         = errors.New("backend: context already has a consumer")
+	ErrWorkOutstanding = errors.New("backend: context has work outstanding")
+)
+
+// A Guest keeps state on a loop from one completion to the next. Package task
+// keeps its coroutines so.
+type Guest interface {
+	// ConsumerLeft is called at the end of each driving call. With rest set,
+	// the guest must let go of everything that is not in use.
+	ConsumerLeft(rest bool)
+}
+
+// A Loop is the state of one execution context.
+//
+// Work is outstanding while a node is queued, a timer is armed, or guards or
+// holds is above zero. Counting a node by its presence saves each hop two
+// atomic operations.
+type Loop struct {
+	// Set by Init.
+	driver     driver.Driver
+	clock      driver.Clock // nil for the real one
+	attributes exec.Attributes
+	env        env.Env
+
+	timers        timers
+	guards        atomic.Int64 // WorkStarted less WorkFinished
+	wakesMade     atomic.Uint32
+	stopRequested atomic.Bool
+	consuming     atomic.Bool // passes the fields below from consumer to consumer
+
+	ready     queue
+	holds     int    // Hold less Unhold
+	wakesOwed uint32 // sleeps that a producer ended
+	pace      pace
+	guest     Guest
+
+	// Producers contend for the inbox, so it has a cache line to itself.
+	_     [64]byte
+	inbox inbox
+	_     [56]byte
+}
+
+// Init prepares l. Its senders advertise sch and allocator.
+func (l *Loop) Init(d driver.Driver, sch exec.Scheduler, allocator env.Allocator) {
+	l.driver = d
+	l.clock, _ = d.(driver.Clock)
+	l.attributes = exec.Attributes{OnValue: sch, OnError: sch, OnStopped: sch, Allocator: allocator}
+	l.env = exec.WithScheduler(env.Env{}, sch)
+	l.pace.budget = firstStride
+}
+
+// Attributes returns what each of l's senders advertises.
+func (l *Loop) Attributes() exec.Attributes { return l.attributes }
+
+// Env returns an environment with l's scheduler and allocator.
+func (l *Loop) Env() env.Env { return l.env }
+
+// Guest returns what SetGuest stored. Consumer only.
+func (l *Loop) Guest() Guest { return l.guest }
+
+// SetGuest stores g. Consumer only.
+func (l *Loop) SetGuest(g Guest) { l.guest = g }
+
+// Post queues n for the consumer, and reports false if l is closed.
+func (l *Loop) Post(n *Node) bool {
+	pushed, mustWake := l.inbox.push(n)
+	if mustWake {
+		l.wake()
+	}
+	return pushed
+}
+
+// rouse makes a sleeping consumer look again at state that the caller has just
+// changed. The consumer marks itself asleep and then reads that state, so
+// either it sees the change or the caller sees the mark.
+func (l *Loop) rouse() {
+	if l.inbox.rouse() {
+		l.wake()
+	}
+}
+
+func (l *Loop) wake() {
+	l.driver.Wake()
+	l.wakesMade.Add(1)
+}
+
+// awaitWakers returns once no producer is in the driver's Wake or about to
+// be. The consumer can be done sooner than the producer that woke it, whose
+// write must not land on a closed descriptor.
+func (l *Loop) awaitWakers() {
+	for l.wakesMade.Load() != l.wakesOwed {
+		runtime.Gosched()
+	}
+}
+
+// WorkStarted adds one to the outstanding work.
+func (l *Loop) WorkStarted() { l.guards.Add(1) }
+
+// WorkFinished balances one WorkStarted.
+func (l *Loop) WorkFinished() {
+	switch left := l.guards.Add(-1); {
+	case left == 0:
+		l.rouse()
+	case left < 0:
+		l.guards.Add(1)
+		panic("backend: broken rule: each WorkFinished balances one WorkStarted")
+	}
+}
+
+// Hold is a cheaper WorkStarted. Consumer only.
+func (l *Loop) Hold() { l.holds++ }
+
+// Unhold balances one Hold. Consumer only.
+func (l *Loop) Unhold() { l.holds-- }
+
+// Idle reports whether no work is outstanding. Consumer only.
+func (l *Loop) Idle() bool {
+	// A producer may trade a guard for a timer, a timer for a node, or a timer
+	// for a guard. It takes the new before giving up the old, and each pair is
+	// read here old first.
+	return l.holds == 0 && l.ready.empty() && l.guards.Load() == 0 &&
+		l.timers.empty() && l.inbox.empty() && l.guards.Load() == 0
+}
+
+// RequestStop cancels every timed wait and I/O operation, now and from now on.
+func (l *Loop) RequestStop() {
+	if !l.stopRequested.Swap(true) {
+		l.cancelTimers()
+		l.rouse()
+	}
+}
+
+// Close releases l, unless it has a consumer or work outstanding.
+func (l *Loop) Close() error {
+	if err := l.Enter(); errors.Is(err, ErrClosed) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer l.Leave(true)
+	if !l.Idle() || !l.timers.closeWith(&l.inbox) {
+		return ErrWorkOutstanding
+	}
+	l.awaitWakers()
+	return l.driver.Close()
+}
+
+// Recycle readies an idle loop over a [driver.Sleeper] for an unrelated user,
+// who may be in another synctest bubble. Consumer only.
+func (l *Loop) Recycle() {
+	l.awaitWakers()
+	_ = l.driver.Close() // A Sleeper's cannot fail.
+	l.pace = pace{budget: firstStride}
+}

@@ -1,0 +1,159 @@
+package loop
+
+import (
+	"math"
+	"time"
+
+	"github.com/coio-go/senders/internal/driver"
+)
+
+// pollTurns is how often Poll refills the ready queue before it returns, so
+// that work which reschedules itself forever cannot make it block.
+const pollTurns = 1024
+
+// Run completes work until none is outstanding.
+func (l *Loop) Run() (int, error) { return l.drive(math.MaxInt, true) }
+
+// RunOne is like Run, but returns after one completion.
+func (l *Loop) RunOne() (int, error) { return l.drive(1, true) }
+
+// Poll completes the work that is ready, without sleeping.
+func (l *Loop) Poll() (int, error) { return l.drive(math.MaxInt, false) }
+
+// PollOne is like Poll, but returns after one completion.
+func (l *Loop) PollOne() (int, error) { return l.drive(1, false) }
+
+func (l *Loop) drive(limit int, maySleep bool) (int, error) {
+	if err := l.Enter(); err != nil {
+		return 0, err
+	}
+	defer func() { l.Leave(l.Idle()) }()
+	return l.consume(limit, maySleep, new(bool))
+}
+
+// Enter makes the caller l's consumer, until Leave.
+func (l *Loop) Enter() error {
+	if !l.consuming.CompareAndSwap(false, true) {
+		return ErrRunning
+	}
+	if l.inbox.isClosed() {
+		l.consuming.Store(false)
+		return ErrClosed
+	}
+	return nil
+}
+
+// Leave gives up the consumer's role. rest is passed on to the [Guest].
+func (l *Loop) Leave(rest bool) {
+	if l.guest != nil {
+		l.guest.ConsumerLeft(rest)
+	}
+	l.consuming.Store(false)
+}
+
+// RunUntil completes work until a completion has set *done. Consumer only.
+func (l *Loop) RunUntil(done *bool) error {
+	l.Hold()
+	defer l.Unhold()
+	_, err := l.consume(math.MaxInt, true, done)
+	return err
+}
+
+// consume works in turns. Each runs the nodes that were ready when it began,
+// and what those post waits for the next, so no source starves another.
+func (l *Loop) consume(limit int, maySleep bool, done *bool) (completions int, err error) {
+	for turns := 0; completions < limit && !*done; {
+		if n := l.ready.pop(); n != nil {
+			l.pace.budget--
+			if n.Runner.Run() {
+				completions++
+			}
+			continue
+		}
+		if turns++; !maySleep && turns > pollTurns {
+			break
+		}
+		l.inbox.moveTo(&l.ready)
+		if !l.ready.empty() && l.pace.budget > 0 {
+			continue
+		}
+		if err = l.gather(maySleep); err != nil || l.ready.empty() {
+			break
+		}
+	}
+	return completions, err
+}
+
+// gather adds due timers and finished I/O to the ready queue. If that leaves
+// it empty and maySleep is set, it sleeps until there is work or none is left.
+func (l *Loop) gather(maySleep bool) error {
+	now := l.now()
+	if l.pace.lap(now) {
+		l.driver.Yield()
+	}
+	l.expireTimers(now)
+	if !l.ready.empty() || !maySleep {
+		return l.pollIO()
+	}
+	for l.ready.empty() && !l.Idle() {
+		if err := l.sleep(now); err != nil {
+			return err
+		}
+		now = l.now()
+		l.pace.rested(now)
+		l.inbox.moveTo(&l.ready)
+		l.expireTimers(now)
+	}
+	return nil
+}
+
+// pollIO collects finished I/O without sleeping.
+func (l *Loop) pollIO() error { return nil }
+
+// sleep waits in the driver, unless there turns out to be something to do.
+func (l *Loop) sleep(now int64) (err error) {
+	if !l.inbox.trySleep() {
+		return nil
+	}
+	// Whatever may end the sleep is read after the mark is set: see rouse.
+	if timeout := l.timers.beginSleep(now); timeout != driver.Forever || !l.Idle() {
+		err = l.driver.Wait(timeout)
+	}
+	if !l.inbox.rouse() {
+		l.wakesOwed++
+	}
+	return err
+}
+
+// A pace decides how often a busy loop looks up from its queue. Reading the
+// clock or polling the kernel costs several hops, so it is done once in a
+// stride of nodes, whose length follows how long nodes are taking.
+type pace struct {
+	budget    int   // nodes left to run in this stride
+	stride    int   // zero before the first lap
+	lapStart  int64 // when this stride began
+	busySince int64 // when the loop last slept or yielded
+}
+
+const (
+	firstStride = 4
+	maxStride   = 64
+	lapTime     = int64(50 * time.Microsecond)
+	yieldEvery  = int64(250 * time.Microsecond)
+)
+
+// lap begins a new stride, and reports whether it is time to yield.
+func (p *pace) lap(now int64) (mustYield bool) {
+	if p.stride == 0 {
+		p.stride, p.busySince = firstStride, now
+	} else if ran := int64(p.stride - p.budget); ran > 0 {
+		p.stride = int(min(max(ran*lapTime/max(now-p.lapStart, 1), 1), maxStride))
+	}
+	p.budget, p.lapStart = p.stride, now
+	if mustYield = now-p.busySince > yieldEvery; mustYield {
+		p.busySince = now
+	}
+	return mustYield
+}
+
+func (p *pace) rested(now int64) { p.lapStart, p.busySince = now, now }

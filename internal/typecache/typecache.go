@@ -1,0 +1,21 @@
+// Package typecache keeps one value of each type. Go has no generic fields, so
+// this is how long-lived state reuses a Receiver[T] for whichever T comes next.
+package typecache
+
+// A Cache is not safe for concurrent use. The zero value is empty.
+type Cache struct{ pointers []any }
+
+// Get returns c's one T, which starts as the zero value.
+func Get[T any](c *Cache) *T {
+	for i, held := range c.pointers {
+		if p, ok := held.(*T); ok {
+			if i > 1 { // Types in use drift to the front.
+				c.pointers[i], c.pointers[i-1] = c.pointers[i-1], held
+			}
+			return p
+		}
+	}
+	p := new(T)
+	c.pointers = append(c.pointers, p)
+	return p
+}
