@@ -168,6 +168,9 @@ func (l *Loop) Close() error {
 // Recycle readies an idle loop over a [driver.Sleeper] for an unrelated user,
 // who may be in another synctest bubble. Consumer only.
 func (l *Loop) Recycle() {
+	if l.guest != nil {
+		l.guest.ConsumerLeft(true)
+	}
 	l.awaitWakers()
 	_ = l.driver.Close() // A Sleeper's cannot fail.
 	l.pace = pace{budget: firstStride}

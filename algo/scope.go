@@ -1,0 +1,182 @@
+package algo
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/fault"
+)
+
+// A Scope owns work that runs in the background, so that it can be stopped and
+// waited for as one. It is P2300's counting_scope, with errors.
+//
+// The zero value is ready, and gives its work an empty environment. A Scope is
+// safe for concurrent use and must not be copied. Once joined it is closed.
+type Scope struct {
+	// OnError, if set, is given each failure of spawned work, whose siblings
+	// carry on. Calls do not overlap, and must not block. If it is nil, the
+	// first failure stops the scope and Join reports it. Set it before use.
+	OnError func(error)
+
+	// state is the number of running children, in units of oneChild, and flags.
+	// The child that leaves a joining scope empty closes it in the same step,
+	// so work either never starts or ends before Join does.
+	state atomic.Int64
+	stop  env.StopSource
+	base  env.Env
+	// lastOn spares SpawnOn from deriving the same environment each time.
+	lastOn     atomic.Pointer[spawnedOn]
+	sawStopped atomic.Bool // a child completed stopped
+
+	mu        sync.Mutex
+	joiners   []*join
+	failures  []error // for Join
+	unhandled []error // for OnError, the first being handled now
+}
+
+const (
+	scopeClosed = 1 << iota
+	scopeJoining
+	oneChild
+)
+
+// NewScope returns a scope whose work has the environment e, with the scope's
+// stop token in place of e's. With a scheduler in e, spawned tasks run on it.
+func NewScope(e env.Env) *Scope { return &Scope{base: e.Retain()} }
+
+// Spawn starts s, inside the call, as a child of the scope. It reports false,
+// and starts nothing, if the scope is closed. After a stop request s still
+// starts, and sees the request.
+func (s *Scope) Spawn(work exec.Sender[exec.Unit]) bool {
+	if !s.enter() {
+		return false
+	}
+	work.Connect((*spawned)(s)).Start()
+	return true
+}
+
+// SpawnOn is like [Scope.Spawn] of [StartsOn]. If the scope is stopped before
+// the hop to sch has been made, work never starts.
+func (s *Scope) SpawnOn(sch exec.Scheduler, work exec.Sender[exec.Unit]) bool {
+	if !s.enter() {
+		return false
+	}
+	r := s.lastOn.Load()
+	if r == nil || r.scheduler != sch {
+		r = &spawnedOn{(*spawned)(s), sch, exec.WithScheduler(s.childEnv(), sch)}
+		s.lastOn.Store(r)
+	}
+	StartsOn(sch, work).Connect(r).Start()
+	return true
+}
+
+// RequestStop asks all of the scope's work to stop, also what is spawned later.
+func (s *Scope) RequestStop() { s.stop.RequestStop() }
+
+// Close makes the scope refuse new work. What is running carries on.
+func (s *Scope) Close() { s.state.Or(scopeClosed) }
+
+func (s *Scope) childEnv() env.Env { return s.base.WithStopToken(s.stop.Token()) }
+
+// enter counts a child in, unless the scope is closed.
+func (s *Scope) enter() bool {
+	for {
+		state := s.state.Load()
+		if state&scopeClosed != 0 {
+			return false
+		}
+		if s.state.CompareAndSwap(state, state+oneChild) {
+			return true
+		}
+	}
+}
+
+// leave counts a child out.
+func (s *Scope) leave() {
+	for {
+		state := s.state.Load()
+		next := state - oneChild
+		if next < 0 {
+			panic("algo: broken rule: exactly one completion follows each Start")
+		}
+		last := next < oneChild && next&scopeJoining != 0
+		if last {
+			next |= scopeClosed
+		}
+		if s.state.CompareAndSwap(state, next) {
+			if last {
+				s.completeJoins()
+			}
+			return
+		}
+	}
+}
+
+// fail records a child's error. The child is still counted, so Join waits.
+func (s *Scope) fail(err error) {
+	if s.OnError != nil {
+		s.handle(err)
+	} else {
+		s.abort(err)
+	}
+}
+
+func (s *Scope) abort(err error) {
+	s.mu.Lock()
+	s.failures = append(s.failures, err)
+	s.mu.Unlock()
+	s.RequestStop()
+}
+
+// handle gives err to OnError. A failure that comes meanwhile, even from work
+// that OnError spawns, is left for the goroutine that is already here.
+func (s *Scope) handle(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unhandled = append(s.unhandled, err); len(s.unhandled) > 1 {
+		return
+	}
+	for len(s.unhandled) > 0 {
+		err := s.unhandled[0]
+		s.mu.Unlock()
+		if panicked := fault.Do(s.OnError, err); panicked != nil {
+			s.abort(errors.Join(panicked, err))
+		}
+		s.mu.Lock()
+		s.unhandled[0] = nil
+		s.unhandled = s.unhandled[1:]
+	}
+}
+
+// spawned is a scope as the receiver of its children.
+type spawned Scope
+
+func (r *spawned) Env() env.Env       { return (*Scope)(r).childEnv() }
+func (r *spawned) SetValue(exec.Unit) { (*Scope)(r).leave() }
+
+func (r *spawned) SetError(err error) {
+	if fault.IsStopped(err) {
+		r.SetStopped()
+		return
+	}
+	(*Scope)(r).fail(err)
+	(*Scope)(r).leave()
+}
+
+func (r *spawned) SetStopped() {
+	if r.stop.Token().StopRequested() && !r.sawStopped.Load() {
+		r.sawStopped.Store(true)
+	}
+	(*Scope)(r).leave()
+}
+
+type spawnedOn struct {
+	*spawned
+	scheduler exec.Scheduler
+	env       env.Env
+}
+
+func (r *spawnedOn) Env() env.Env { return r.env }

@@ -1,0 +1,58 @@
+package algo
+
+import (
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+)
+
+// StopWhen runs s so that it sees a stop request when either its own
+// environment or token has one. s starts even if token is already stopped, and
+// StopWhen completes as and where s does. It is coio's stop_when.
+func StopWhen[T any](s exec.Sender[T], token env.StopToken) exec.Sender[T] {
+	return &stopWhen[T]{child: s, token: token}
+}
+
+type stopWhen[T any] struct {
+	exec.Slot[T]
+	child exec.Sender[T]
+	token env.StopToken
+
+	env      env.Env
+	link     env.StopLink
+	callback env.StopCallback
+}
+
+// A stopForwarder passes a stop request on to the source that it is.
+type stopForwarder env.StopSource
+
+func (f *stopForwarder) HandleStop() { (*env.StopSource)(f).RequestStop() }
+
+func (op *stopWhen[T]) Attributes() exec.Attributes { return exec.AttributesOf(op.child) }
+
+func (op *stopWhen[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	for !op.Claim(r) {
+		op = &stopWhen[T]{child: op.child, token: op.token}
+	}
+	return op
+}
+
+func (op *stopWhen[T]) Start() {
+	op.Begin()
+	outer := op.Slot.Env()
+	op.env = outer.WithStopToken(op.link.Open(outer.StopToken()))
+	op.callback.Register(op.token, (*stopForwarder)(op.link.Source()))
+	op.child.Connect(op).Start()
+}
+
+func (op *stopWhen[T]) Env() env.Env       { return op.env }
+func (op *stopWhen[T]) SetValue(v T)       { op.finish().SetValue(v) }
+func (op *stopWhen[T]) SetError(err error) { op.finish().SetError(err) }
+func (op *stopWhen[T]) SetStopped()        { op.finish().SetStopped() }
+
+func (op *stopWhen[T]) finish() exec.Receiver[T] {
+	op.link.Close()
+	if !op.callback.Unregister() {
+		return op.Retire()
+	}
+	return op.Release()
+}

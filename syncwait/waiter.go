@@ -1,0 +1,68 @@
+package syncwait
+
+import (
+	"sync/atomic"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/loop"
+)
+
+// A waiter is the receiver at the root of a pipeline. If the completion comes
+// after Start has returned, it tells the waiting consumer through the loop.
+type waiter[T any] struct {
+	loop   *loop.Loop
+	env    env.Env
+	result exec.Result[T]
+
+	events atomic.Uint32 // zero, then whichever of these happened last
+	node   loop.Node
+	done   bool // consumer only
+}
+
+const (
+	completed = 1 + iota
+	startReturned
+)
+
+// start starts s and reports whether it has completed. If not, the caller must
+// run l until w.done is set.
+func (w *waiter[T]) start(l *loop.Loop, s exec.Sender[T], e env.Env) bool {
+	w.loop, w.env, w.done = l, e, false
+	w.events.Store(0)
+	s.Connect(w).Start()
+	return w.events.Load() == completed || !w.events.CompareAndSwap(0, startReturned)
+}
+
+func (w *waiter[T]) Env() env.Env { return w.env }
+
+func (w *waiter[T]) SetValue(v T) {
+	w.result.Value = v
+	w.arrive()
+}
+
+func (w *waiter[T]) SetError(err error) {
+	w.result.Channel, w.result.Err = exec.Error, err
+	w.arrive()
+}
+
+func (w *waiter[T]) SetStopped() {
+	w.result.Channel = exec.Stopped
+	w.arrive()
+}
+
+func (w *waiter[T]) arrive() {
+	switch w.events.Swap(completed) {
+	case startReturned:
+		w.node.Runner = w
+		w.loop.Post(&w.node)
+	case completed:
+		panic("syncwait: broken rule: exactly one completion follows each Start")
+	}
+}
+
+// Run implements [loop.Runner].
+func (w *waiter[T]) Run() bool {
+	w.done = true
+	return true
+}

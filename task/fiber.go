@@ -1,0 +1,160 @@
+package task
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/coro"
+	"github.com/coio-go/senders/internal/loop"
+	"github.com/coio-go/senders/internal/typecache"
+)
+
+// A job is a started task, whatever its type.
+type job interface {
+	// run runs the body, on the fiber.
+	run(*Task)
+	// finish completes the receiver, off the fiber.
+	finish()
+}
+
+// The states of an await. The awaited operation and the fiber's suspension
+// race, and whichever is second resumes the fiber:
+//
+//	starting ── completion ──▶ completed ── the fiber, or its resumer, sees this and goes on
+//	starting ── suspension ──▶ suspended ── completion ──▶ completed, and resumes the fiber
+//
+// The resumer marks the suspension, once the fiber has really yielded, so no
+// one can resume a fiber that is still running.
+const (
+	completed = iota
+	starting
+	suspended
+)
+
+const completedTwice = "task: broken rule: exactly one completion follows each Start"
+
+// A fiber is a coroutine that runs one task after another, along with the
+// tasks that each awaits directly. Its plain fields belong to whoever is
+// running or resuming it, and state hands them over.
+type fiber struct {
+	co    coro.Coroutine
+	host  *host // nil unless the scheduler is a context's
+	state atomic.Uint32
+	node  loop.Node
+	root  Task
+
+	job       job
+	jobDone   bool
+	scheduler exec.Scheduler
+	env       env.Env
+
+	// Kept so that awaiting allocates nothing.
+	awaiters typecache.Cache
+	hop      exec.Sender[exec.Unit]
+	sleep    exec.Sender[exec.Unit]
+	sleepFor time.Duration
+}
+
+func newFiber(h *host, sch exec.Scheduler) *fiber {
+	f := &fiber{host: h, scheduler: sch}
+	f.root.fiber, f.node.Runner = f, f
+	f.co.Init(f.main)
+	return f
+}
+
+// begin runs j until it first suspends. The caller is on sch.
+func begin(j job, sch exec.Scheduler, e env.Env) {
+	var f *fiber
+	if l := loopOf(sch); l != nil {
+		f = hostOf(l).take(sch)
+	} else {
+		f = newFiber(nil, sch)
+	}
+	f.job, f.env = j, e
+	f.resume()
+}
+
+func (f *fiber) main() {
+	for running := true; running; running = f.co.Yield() {
+		f.job.run(&f.root)
+		f.jobDone = true
+	}
+}
+
+// await, called on the fiber, starts op and returns once it has completed.
+func (f *fiber) await(op exec.Operation) {
+	f.state.Store(starting)
+	op.Start()
+	if f.state.Load() != completed {
+		f.co.Yield()
+	}
+}
+
+// markCompleted reports whether the caller must resume the fiber.
+func (f *fiber) markCompleted() bool {
+	before := f.state.Swap(completed)
+	if before == completed {
+		panic(completedTwice)
+	}
+	return before == suspended
+}
+
+// resume runs the fiber until it is suspended or its job is over. The caller is
+// on the fiber's scheduler.
+func (f *fiber) resume() {
+	unlocked := f.host != nil && f.host.consumerUnlocked()
+	for {
+		f.co.Resume(unlocked)
+		if f.jobDone || f.co.Exited() {
+			f.finish()
+			return
+		}
+		if f.state.CompareAndSwap(starting, suspended) {
+			return
+		}
+	}
+}
+
+func (f *fiber) finish() {
+	j := f.job
+	f.job, f.jobDone, f.env = nil, false, env.Env{}
+	if f.host != nil {
+		f.host.put(f)
+	} else {
+		f.co.Stop(false)
+	}
+	j.finish()
+}
+
+// reusable reports whether f can take another job. If an operation's Start
+// panicked, that operation may yet complete, and must not find a new task.
+func (f *fiber) reusable() bool { return !f.co.Exited() && f.state.Load() == completed }
+
+// resumeOnScheduler resumes the fiber, from anywhere.
+func (f *fiber) resumeOnScheduler() {
+	if f.host != nil {
+		f.host.loop.Post(&f.node) // The task is work, so the loop is open.
+		return
+	}
+	if f.hop == nil {
+		f.hop = f.scheduler.Schedule()
+	}
+	f.hop.Connect((*homecoming)(f)).Start()
+}
+
+// Run implements [loop.Runner].
+func (f *fiber) Run() bool {
+	f.resume()
+	return true
+}
+
+// A homecoming is a fiber as the receiver of its hop. If the scheduler is gone,
+// the task goes on where it is, since its result and its defers must not be lost.
+type homecoming fiber
+
+func (h *homecoming) Env() env.Env       { return h.env.WithStopToken(env.StopToken{}) }
+func (h *homecoming) SetValue(exec.Unit) { (*fiber)(h).resume() }
+func (h *homecoming) SetError(error)     { (*fiber)(h).resume() }
+func (h *homecoming) SetStopped()        { (*fiber)(h).resume() }

@@ -1,0 +1,135 @@
+package task
+
+import (
+	"github.com/coio-go/senders/backend"
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/loop"
+)
+
+// New returns a task: a sender that runs body anew at each Start, and sends
+// what it returns. A panic or [runtime.Goexit] in body is sent as an error. It
+// is P2300's task.
+//
+// The task first hops to the start scheduler of its environment, and runs and
+// completes there. That hop cannot be stopped, so body always begins. With no
+// scheduler in its environment, the task is like one from [NewInline].
+func New[T any](body func(*Task) (T, error)) exec.Sender[T] { return &sender[T]{body: body} }
+
+// Do is like [New] for a body that has no value.
+func Do(body func(*Task) error) exec.Sender[exec.Unit] { return &sender[exec.Unit]{do: body} }
+
+// NewInline is like [New], but the task has no affinity: it begins inside Start,
+// and after each await goes on wherever the awaited sender completed. Its
+// scheduler is [exec.InlineScheduler].
+func NewInline[T any](body func(*Task) (T, error)) exec.Sender[T] {
+	return &sender[T]{body: body, inline: true}
+}
+
+type sender[T any] struct {
+	exec.Slot[T]
+	body   func(*Task) (T, error)
+	do     func(*Task) error // in place of body, to spare Do a closure
+	inline bool
+
+	scheduler exec.Scheduler
+	env       env.Env
+	node      loop.Node
+	result    exec.Result[T]
+}
+
+func (op *sender[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	for !op.Claim(r) {
+		op = &sender[T]{body: op.body, do: op.do, inline: op.inline}
+	}
+	return op
+}
+
+func (op *sender[T]) Start() {
+	op.Begin()
+	outer := op.Env()
+	sch, ok := exec.GetStartScheduler(outer)
+	if !ok || op.inline {
+		sch = exec.InlineScheduler{}
+	}
+	op.scheduler, op.env = sch, exec.WithScheduler(outer, sch)
+
+	// The environment says where the task belongs, not where Start is called.
+	if l := loopOf(sch); l != nil {
+		op.node.Runner = op
+		if !l.Post(&op.node) {
+			op.SetError(backend.ErrClosed)
+		}
+	} else {
+		sch.Schedule().Connect((*launch[T])(op)).Start()
+	}
+}
+
+// Run begins the task. The caller is on its scheduler.
+func (op *sender[T]) Run() bool {
+	begin(op, op.scheduler, op.env)
+	return true
+}
+
+// A launch is a task as the receiver of its first hop.
+type launch[T any] sender[T]
+
+func (l *launch[T]) Env() env.Env       { return l.env.WithStopToken(env.StopToken{}) }
+func (l *launch[T]) SetValue(exec.Unit) { (*sender[T])(l).Run() }
+
+func (op *sender[T]) run(t *Task) { op.call(t, &op.result) }
+
+func (op *sender[T]) finish() {
+	result := op.result
+	op.result = exec.Result[T]{}
+	result.Send(op.Release())
+}
+
+// call runs the body as t, on the caller's stack. It reads only the
+// description, so a task that awaits this one need not claim the slot.
+func (op *sender[T]) call(t *Task, result *exec.Result[T]) {
+	var (
+		value    T
+		err      error
+		returned bool
+	)
+	defer func() {
+		if !returned {
+			err = t.interrupted(recover())
+		}
+		switch {
+		case err == nil && !t.unwinding:
+			result.Value = value
+		case returned && t.unwinding: // The body recovered.
+			if err == nil {
+				exec.Discard(value)
+			}
+			result.Channel = exec.Stopped
+		default:
+			*result = fault.Outcome(t.ctx, value, err)
+		}
+		t.active, t.unwinding = false, false
+		t.dropContext()
+	}()
+	t.active = true
+	if op.do != nil {
+		err = op.do(t)
+	} else {
+		value, err = op.body(t)
+	}
+	returned = true
+}
+
+// interrupted returns the error of a body that did not return, given what
+// recover gave.
+func (t *Task) interrupted(recovered any) error {
+	switch recovered.(type) {
+	case unwinding:
+		return exec.ErrStopped
+	case nil:
+		return fault.ErrGoexit
+	default:
+		return fault.Panicked(recovered)
+	}
+}
