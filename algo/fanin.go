@@ -75,7 +75,7 @@ type branch[T any] struct {
 // start runs the child. After starting the last branch, the caller must not
 // touch its operation: the run may be over.
 func (b *branch[T]) start(group *fanIn, index int) {
-	b.group, b.index, b.running = group, int32(index), true //nolint:gosec // No memory holds 2^31 branches.
+	b.group, b.index, b.running = group, int32(index), true // No memory holds 2^31 branches.
 	b.child.Connect(b).Start()
 }
 
