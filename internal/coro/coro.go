@@ -56,7 +56,7 @@ func (c *Coroutine) run(yield func(struct{}) bool) {
 	returned = true
 }
 
-// Yield, called by the body, returns control to the resumer. It reports false
+// Yield returns control from the body to the resumer. It reports false
 // if c has been stopped, and the body must then return.
 func (c *Coroutine) Yield() bool { return c.yield(struct{}{}) }
 
