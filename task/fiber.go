@@ -64,6 +64,13 @@ func newFiber(h *host, sch exec.Scheduler) *fiber {
 	return f
 }
 
+// A workCounter is a scheduler, such as a pool's, that must not be closed under
+// a live task.
+type workCounter interface {
+	WorkStarted()
+	WorkFinished()
+}
+
 // begin runs j until it first suspends. The caller is on sch.
 func begin(j job, sch exec.Scheduler, e env.Env) {
 	var f *fiber
@@ -71,6 +78,9 @@ func begin(j job, sch exec.Scheduler, e env.Env) {
 		f = hostOf(l).take(sch)
 	} else {
 		f = newFiber(nil, sch)
+		if counter, ok := sch.(workCounter); ok {
+			counter.WorkStarted()
+		}
 	}
 	f.job, f.env = j, e
 	f.resume()
@@ -124,6 +134,9 @@ func (f *fiber) finish() {
 		f.host.put(f)
 	} else {
 		f.co.Stop(false)
+		if counter, ok := f.scheduler.(workCounter); ok {
+			counter.WorkFinished()
+		}
 	}
 	j.finish()
 }
