@@ -54,6 +54,21 @@ func (s *StopSource) RequestStop() bool {
 	return true
 }
 
+// Callbacks counts the callbacks that a stop request would run now. It is for
+// tests that look for a registration left behind.
+func (s *StopSource) Callbacks() int {
+	n := 0
+	if c := s.slot.Load(); c != nil && c != &slotClosed {
+		n++
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := s.list; c != nil; c = c.next {
+		n++
+	}
+	return n
+}
+
 func (s *StopSource) takeListed() StopHandler {
 	s.mu.Lock()
 	defer s.mu.Unlock()
