@@ -1,0 +1,48 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// asTool makes the test binary act as the command, which saves building it.
+const asTool = "SENDERSVET_TEST_AS_TOOL"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asTool) != "" {
+		main()
+	}
+	m.Run()
+}
+
+// The checks' own tests use stubs. This one notices if the library moves away
+// from them.
+func TestGoVetFindsEachMistakeWithTheRealLibrary(t *testing.T) {
+	const library = "../.."
+	if _, err := os.Stat(filepath.Join(library, "go.mod")); err != nil {
+		t.Skipf("needs a checkout of the library around this module: %v", err)
+	}
+	tool, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	vet := exec.CommandContext(t.Context(), "go", "vet", "-vettool="+tool, "exec/sendersvet/testdata/mistakes.go")
+	vet.Dir = library
+	vet.Env = append(vet.Environ(), asTool+"=1")
+	output, err := vet.CombinedOutput()
+	if err == nil {
+		t.Error("go vet succeeded")
+	}
+	for _, want := range []string{
+		"mistakes.go:11:8: the sender from scope.Join is dropped",
+		"mistakes.go:12:2: syncwait.SyncWait blocks",
+		"mistakes.go:13:3: t belongs to another task",
+	} {
+		if !strings.Contains(string(output), want) {
+			t.Errorf("no %q in the output:\n%s", want, output)
+		}
+	}
+}
