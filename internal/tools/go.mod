@@ -2,6 +2,8 @@ module github.com/coio-go/senders/internal/tools
 
 go 1.27
 
+toolchain go1.27.3
+
 tool (
 	github.com/go-task/task/v3/cmd/task
 	github.com/golangci/golangci-lint/v2/cmd/golangci-lint

@@ -1,0 +1,103 @@
+# .ci/task runs these targets with the pinned Task, which need not be installed:
+#
+#   .ci/task lint
+#   .ci/task race -- -run Timeout ./algo
+version: "3"
+
+vars:
+  # The library needs only Go 1.26. This release also reads its go1.27 files.
+  NEXT_GO:
+    sh: .ci/toolchain
+  # internal/tools only pins versions, and has no code to check.
+  NESTED_MODULES:
+    sh: find . -name '.?*' -prune -o -name testdata -prune -o -name go.mod -print | sed 's|/go.mod$||' | grep -vxF -e . -e ./internal/tools | sort
+  PACKAGES: '{{.CLI_ARGS | default "./..."}}'
+  LINTER: GOTOOLCHAIN={{.NEXT_GO}} {{joinPath .ROOT_DIR ".ci/tool" | shellQuote}} golangci-lint
+
+tasks:
+  default:
+    silent: true
+    cmd: "{{shellQuote .TASK_EXE}} --list"
+
+  test:
+    desc: Test the library
+    cmd: go test {{.PACKAGES}}
+
+  race:
+    desc: Test the library under the race detector
+    cmd: go test -race -shuffle=on {{.PACKAGES}}
+
+  test:next:
+    desc: Test the library and the analyzer on Go 1.27, with its generic methods
+    cmds:
+      - GOTOOLCHAIN={{.NEXT_GO}} go test {{.PACKAGES}}
+      - GOTOOLCHAIN={{.NEXT_GO}} go test -C exec/sendersvet ./...
+
+  test:nested:
+    desc: Test the nested modules (needs curl, wrk, redis-server and redis-benchmark)
+    cmds:
+      - for: { var: NESTED_MODULES }
+        cmd: go test -C {{.ITEM}} -race ./...
+
+  wine:
+    desc: Test the library as windows/amd64 under Wine
+    cmd: .ci/wine {{.PACKAGES}}
+
+  cover:
+    desc: Measure the library's statement coverage, counting tests of any package
+    vars:
+      LIBRARY:
+        sh: go list ./... | grep -v -e /examples/ -e /internal/testenv | paste -s -d , -
+    cmds:
+      - mkdir -p .cache
+      - go test -coverpkg={{.LIBRARY}} -coverprofile=.cache/cover.out {{.PACKAGES}} | sed 's/coverage:.*//'
+      - go tool cover -html=.cache/cover.out -o .cache/cover.html
+      - go tool cover -func=.cache/cover.out | tail -n 1
+    set: [pipefail]
+
+  bench:
+    desc: Run the benchmarks against the peers; flags go after --
+    dir: bench
+    cmd: go run . {{.CLI_ARGS}}
+
+  fmt:
+    desc: Format the Go files of every module
+    cmd: "{{.LINTER}} fmt"
+
+  vet:
+    desc: Run go vet on every module
+    cmds:
+      - go vet ./...
+      - for: { var: NESTED_MODULES }
+        cmd: go vet -C {{.ITEM}} ./...
+
+  vet:cross:
+    desc: Run go vet on the library for other systems and processors
+    cmds:
+      - for: [darwin/arm64, freebsd/amd64, windows/amd64, linux/arm64, linux/386]
+        cmd: GOOS={{dir .ITEM}} GOARCH={{base .ITEM}} go vet ./...
+
+  lint:
+    desc: Run golangci-lint on every module, and on the library for three systems
+    cmds:
+      - "{{.LINTER}} fmt --diff"
+      - for: [linux, windows, darwin]
+        cmd: GOOS={{.ITEM}} {{.LINTER}} run ./...
+      - for: { var: NESTED_MODULES }
+        cmd: cd {{.ITEM}} && {{.LINTER}} run ./...
+
+  analyze:
+    desc: Run sendersvet on the examples, or on the packages after --
+    cmds:
+      - GOTOOLCHAIN={{.NEXT_GO}} go build -C exec/sendersvet -o ../../.cache/bin/
+      - GOTOOLCHAIN={{.NEXT_GO}} go vet -vettool=.cache/bin/sendersvet {{.CLI_ARGS | default "./examples/..."}}
+
+  apidiff:
+    desc: Fail if the public API is not compatible with that of BASE=<commit>
+    requires:
+      vars: [BASE]
+    cmd: .ci/apidiff {{shellQuote .BASE}}
+
+  ci:
+    desc: Run every check as CI does, and time each
+    cmd: .ci/run
