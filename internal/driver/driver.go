@@ -21,8 +21,9 @@ type Driver interface {
 	// Wake ends the Wait that is sleeping, or else the next one that would.
 	// The core never calls it during or after Close.
 	Wake()
-	// Yield lets other goroutines have the processor. The core calls it when
-	// the loop has gone a while without sleeping.
+	// Yield lets other goroutines have the processor, those that wait in Go's
+	// own poller included. The core calls it now and then while busy loops take
+	// up every processor. It may use up a Wake.
 	Yield()
 	// Close releases the driver. No request is pending.
 	Close() error

@@ -8,6 +8,7 @@ package loop
 import (
 	"errors"
 	"runtime"
+	"sync"
 	"sync/atomic"
 
 	"github.com/coio-go/senders/env"
@@ -38,19 +39,23 @@ type Guest interface {
 type Loop struct {
 	// Set by Init.
 	driver     driver.Driver
+	io         driver.IO    // nil if the driver has none
 	clock      driver.Clock // nil for the real one
 	attributes exec.Attributes
 	env        env.Env
 
-	timers        timers
-	guards        atomic.Int64 // WorkStarted less WorkFinished
-	wakesMade     atomic.Uint32
-	stopRequested atomic.Bool
-	consuming     atomic.Bool // passes the fields below from consumer to consumer
+	timers    timers
+	guards    atomic.Int64 // WorkStarted less WorkFinished
+	wakesMade atomic.Uint32
+	stop      env.StopSource
+	sweeps    sweeps
+	lifetime  sync.RWMutex // keeps Close from the driver while a handle is attached
+	consuming atomic.Bool  // passes the fields below from consumer to consumer
 
 	ready     queue
-	holds     int    // Hold less Unhold
-	wakesOwed uint32 // sleeps that a producer ended
+	pending   []*Call // those that the driver has
+	holds     int     // Hold less Unhold
+	wakesOwed uint32  // sleeps that a producer ended
 	pace      pace
 	guest     Guest
 
@@ -63,6 +68,7 @@ type Loop struct {
 // Init prepares l. Its senders advertise sch and allocator.
 func (l *Loop) Init(d driver.Driver, sch exec.Scheduler, allocator env.Allocator) {
 	l.driver = d
+	l.io, _ = d.(driver.IO)
 	l.clock, _ = d.(driver.Clock)
 	l.attributes = exec.Attributes{OnValue: sch, OnError: sch, OnStopped: sch, Allocator: allocator}
 	l.env = exec.WithScheduler(env.Env{}, sch)
@@ -144,11 +150,14 @@ func (l *Loop) Idle() bool {
 
 // RequestStop cancels every timed wait and I/O operation, now and from now on.
 func (l *Loop) RequestStop() {
-	if !l.stopRequested.Swap(true) {
+	if l.stop.RequestStop() {
 		l.cancelTimers()
-		l.rouse()
+		l.requestSweep()
 	}
 }
+
+// StopToken returns the token that RequestStop stops.
+func (l *Loop) StopToken() env.StopToken { return l.stop.Token() }
 
 // Close releases l, unless it has a consumer or work outstanding.
 func (l *Loop) Close() error {
@@ -158,6 +167,8 @@ func (l *Loop) Close() error {
 		return err
 	}
 	defer l.Leave(true)
+	l.lifetime.Lock()
+	defer l.lifetime.Unlock()
 	if !l.Idle() || !l.timers.closeWith(&l.inbox) {
 		return ErrWorkOutstanding
 	}

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"math"
-	"time"
 
 	"github.com/coio-go/senders/internal/driver"
 )
@@ -62,6 +61,7 @@ func (l *Loop) RunUntil(done *bool) error {
 // consume works in turns. Each runs the nodes that were ready when it began,
 // and what those post waits for the next, so no source starves another.
 func (l *Loop) consume(limit int, maySleep bool, done *bool) (completions int, err error) {
+	defer l.pace.rest()
 	for turns := 0; completions < limit && !*done; {
 		if n := l.ready.pop(); n != nil {
 			l.pace.budget--
@@ -92,23 +92,26 @@ func (l *Loop) gather(maySleep bool) error {
 		l.driver.Yield()
 	}
 	l.expireTimers(now)
+	l.sweep()
 	if !l.ready.empty() || !maySleep {
-		return l.pollIO()
+		if len(l.pending) == 0 {
+			return nil
+		}
+		return l.driver.Wait(0)
 	}
 	for l.ready.empty() && !l.Idle() {
 		if err := l.sleep(now); err != nil {
 			return err
 		}
-		now = l.now()
-		l.pace.rested(now)
+		woke := l.now()
+		l.pace.slept(now, woke)
+		now = woke
 		l.inbox.moveTo(&l.ready)
 		l.expireTimers(now)
+		l.sweep()
 	}
 	return nil
 }
-
-// pollIO collects finished I/O without sleeping.
-func (l *Loop) pollIO() error { return nil }
 
 // sleep waits in the driver, unless there turns out to be something to do.
 func (l *Loop) sleep(now int64) (err error) {
@@ -116,7 +119,8 @@ func (l *Loop) sleep(now int64) (err error) {
 		return nil
 	}
 	// Whatever may end the sleep is read after the mark is set: see rouse.
-	if timeout := l.timers.beginSleep(now); timeout != driver.Forever || !l.Idle() {
+	timeout := l.timers.beginSleep(now)
+	if (timeout != driver.Forever || !l.Idle()) && !l.sweeps.due.Load() {
 		err = l.driver.Wait(timeout)
 	}
 	if !l.inbox.rouse() {
@@ -124,36 +128,3 @@ func (l *Loop) sleep(now int64) (err error) {
 	}
 	return err
 }
-
-// A pace decides how often a busy loop looks up from its queue. Reading the
-// clock or polling the kernel costs several hops, so it is done once in a
-// stride of nodes, whose length follows how long nodes are taking.
-type pace struct {
-	budget    int   // nodes left to run in this stride
-	stride    int   // zero before the first lap
-	lapStart  int64 // when this stride began
-	busySince int64 // when the loop last slept or yielded
-}
-
-const (
-	firstStride = 4
-	maxStride   = 64
-	lapTime     = int64(50 * time.Microsecond)
-	yieldEvery  = int64(250 * time.Microsecond)
-)
-
-// lap begins a new stride, and reports whether it is time to yield.
-func (p *pace) lap(now int64) (mustYield bool) {
-	if p.stride == 0 {
-		p.stride, p.busySince = firstStride, now
-	} else if ran := int64(p.stride - p.budget); ran > 0 {
-		p.stride = int(min(max(ran*lapTime/max(now-p.lapStart, 1), 1), maxStride))
-	}
-	p.budget, p.lapStart = p.stride, now
-	if mustYield = now-p.busySince > yieldEvery; mustYield {
-		p.busySince = now
-	}
-	return mustYield
-}
-
-func (p *pace) rested(now int64) { p.lapStart, p.busySince = now, now }

@@ -126,7 +126,7 @@ func (op *timedWait) Start() {
 	op.callback.Register(op.Env().StopToken(), op)
 
 	l.timers.mu.Lock()
-	switch cancelled := op.handled || l.stopRequested.Load(); {
+	switch cancelled := op.handled || l.StopToken().StopRequested(); {
 	case l.timers.closed:
 		l.timers.mu.Unlock()
 		op.release().SetError(ErrClosed)

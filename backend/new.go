@@ -1,0 +1,47 @@
+package backend
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/coio-go/senders/internal/driver"
+)
+
+// New returns the I/O context that suits this host: epoll on Linux, IOCP on
+// Windows, and poll on macOS and the BSDs.
+func New(opts ...Option) (*Context, error) {
+	switch runtime.GOOS {
+	case "linux", "android":
+		return NewEpoll(opts...)
+	case "windows":
+		return NewIOCP(opts...)
+	default:
+		return NewPoll(opts...)
+	}
+}
+
+// NewEpoll returns a context over Linux's epoll. Its timers are precise to tens
+// of microseconds. On other systems the error matches [errors.ErrUnsupported].
+func NewEpoll(opts ...Option) (*Context, error) { return open("epoll", newEpoll, opts) }
+
+// NewPoll returns a context over poll(2). Its timers are precise to a
+// millisecond. On Windows the error matches [errors.ErrUnsupported].
+func NewPoll(opts ...Option) (*Context, error) { return open("poll", newPoll, opts) }
+
+// NewUring returns a context over Linux's io_uring. If the kernel or a sandbox
+// refuses that, the error says why. On other systems it matches
+// [errors.ErrUnsupported].
+func NewUring(opts ...Option) (*Context, error) { return open("io_uring", newUring, opts) }
+
+// NewIOCP returns a context over a Windows I/O completion port. On other systems
+// the error matches [errors.ErrUnsupported].
+func NewIOCP(opts ...Option) (*Context, error) { return open("IOCP", newIOCP, opts) }
+
+func open(name string, newDriver func(options) (driver.Driver, error), opts []Option) (*Context, error) {
+	o := collect(opts)
+	d, err := newDriver(o)
+	if err != nil {
+		return nil, fmt.Errorf("backend: %s on %s: %w", name, runtime.GOOS, err)
+	}
+	return newContext(d, o), nil
+}

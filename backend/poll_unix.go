@@ -1,0 +1,119 @@
+//go:build unix
+
+package backend
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/coio-go/senders/internal/driver"
+)
+
+// poll is the driver for poll(2), which every Unix has. Each wait takes time in
+// proportion to the descriptors waited for, and is timed in milliseconds.
+type poll struct {
+	readiness
+	wakeReader, wakeWriter *os.File
+	// fds begins with wakeReader. The rest are the subscribed descriptors, and
+	// stay until a wait finds that nothing is waiting for them.
+	fds    []unix.PollFd
+	listed map[int32]bool
+}
+
+func newPoll(options) (driver.Driver, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	d := &poll{wakeReader: r, wakeWriter: w, listed: make(map[int32]bool)}
+	d.fds = []unix.PollFd{{Fd: int32(r.Fd()), Events: unix.POLLIN}}
+	d.subscribe = d.list
+	return d, nil
+}
+
+func (d *poll) list(w *watch) error {
+	if fd := int32(w.handle.FD); !d.listed[fd] { // A predecessor may still be.
+		d.listed[fd] = true
+		d.fds = append(d.fds, unix.PollFd{Fd: fd})
+	}
+	w.subscribed = true
+	return nil
+}
+
+// refresh makes fds ask for what the waiting requests need.
+func (d *poll) refresh() {
+	for i := range d.fds[1:] {
+		entry := &d.fds[1+i]
+		w := &d.watches[entry.Fd]
+		entry.Events = 0
+		if w.readers.Front() != nil {
+			entry.Events |= unix.POLLIN
+		}
+		if w.writers.Front() != nil {
+			entry.Events |= unix.POLLOUT
+		}
+		if entry.Events == 0 {
+			w.subscribed = false
+			delete(d.listed, entry.Fd)
+		}
+	}
+	d.fds = slices.DeleteFunc(d.fds, func(entry unix.PollFd) bool { return entry.Events == 0 })
+}
+
+func (d *poll) Wait(timeout time.Duration) error {
+	milliseconds := -1
+	if timeout != driver.Forever {
+		milliseconds = int((timeout + time.Millisecond - 1) / time.Millisecond)
+	}
+	if timeout != 0 {
+		runtime.Gosched() // Goroutines that the loop readied would wait for this thread's processor.
+	}
+	d.refresh()
+	if _, err := unix.Poll(d.fds, milliseconds); errors.Is(err, unix.EINTR) {
+		return nil
+	} else if err != nil {
+		return os.NewSyscallError("poll", err)
+	}
+	for _, entry := range d.fds[1:] {
+		if entry.Revents&unix.POLLNVAL != 0 { // macOS cannot poll a device.
+			d.fail(int(entry.Fd), os.NewSyscallError("poll", unix.EINVAL))
+		} else if entry.Revents != 0 {
+			d.dispatch(int(entry.Fd), event{
+				readable:  entry.Revents&unix.POLLIN != 0,
+				writable:  entry.Revents&unix.POLLOUT != 0,
+				irregular: entry.Revents&(unix.POLLERR|unix.POLLHUP) != 0,
+			})
+		}
+	}
+	if d.fds[0].Revents == 0 {
+		return nil
+	}
+	var wakes [64]byte
+	_, err := d.wakeReader.Read(wakes[:])
+	return err
+}
+
+// fail ends the requests that wait for fd.
+func (d *poll) fail(fd int, err error) {
+	w := &d.watches[fd]
+	for _, queue := range []*driver.Queue{&w.readers, &w.writers} {
+		for r := queue.Front(); r != nil; r = queue.Front() {
+			queue.Remove(r)
+			r.Err = err
+			r.Complete()
+		}
+	}
+}
+
+func (d *poll) Wake() {
+	_, _ = d.wakeWriter.Write([]byte{0}) // Each Wait empties the pipe, and both ends are open.
+}
+
+func (*poll) Yield() { runtime.Gosched() }
+
+func (d *poll) Close() error { return errors.Join(d.wakeReader.Close(), d.wakeWriter.Close()) }

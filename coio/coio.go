@@ -1,0 +1,70 @@
+// Package coio does I/O on an execution context: sockets, files, pipes and
+// signals, as senders. It follows the C++ library of that name.
+//
+// An object belongs to the context whose scheduler it was made with, and is
+// safe for concurrent use.
+//
+// # What every sender here does
+//
+// Unless its own comment says otherwise:
+//
+//   - It completes on its context's consumer, on every channel and never inside
+//     Start, and advertises so. The exception is a context that has been closed,
+//     where it fails inside Start.
+//   - It owns its buffer from Start until it completes.
+//   - A stop request, from its receiver, its object's Cancel or its context,
+//     asks the system to cancel, and it completes stopped only if nothing
+//     happened. Bytes are delivered or left unread. Even if stop was requested
+//     before Start, the operation is tried, and a result that is there at once
+//     wins.
+//   - Its errors are those of packages net and os under [errors.Is] and
+//     [errors.As]. The end of a stream is [io.EOF] itself.
+//   - If its object is closed, before or meanwhile, it fails with
+//     [net.ErrClosed], or [os.ErrClosed] for a file.
+//   - A stream takes one read and one write at a time, and a listener one accept.
+//     A second fails with [ErrBusy] and disturbs nothing.
+package coio
+
+import (
+	"errors"
+
+	"github.com/coio-go/senders/backend"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/loop"
+	"github.com/coio-go/senders/syncwait"
+	"github.com/coio-go/senders/task"
+)
+
+var (
+	// ErrNoIO is matched by the error of making an object with a scheduler that
+	// cannot do I/O, such as a time loop's, a pool's or SyncWait's.
+	ErrNoIO = loop.ErrNoIO
+	// ErrBusy is matched by the error of an operation that would overlap another
+	// in the same direction.
+	ErrBusy = loop.ErrBusy
+)
+
+// Run runs body as a task on a new context from [backend.New], on the calling
+// goroutine, and returns its error. Work that body leaves on the context is
+// stopped and waited for, and the context is closed.
+func Run(body func(*task.Task) error) error {
+	c, err := backend.New()
+	if err != nil {
+		return err
+	}
+	_, err = syncwait.Drive(c, task.Do(body))
+	c.RequestStop()
+	_, drainErr := c.Run()
+	if cleanupErr := errors.Join(drainErr, c.Close()); cleanupErr != nil {
+		return errors.Join(err, cleanupErr)
+	}
+	return err
+}
+
+// loopOf returns the loop behind sch, or nil if sch is not a context's.
+func loopOf(sch exec.Scheduler) *loop.Loop {
+	if s, ok := sch.(backend.Scheduler); ok {
+		return (*loop.Loop)(s.Context())
+	}
+	return nil
+}

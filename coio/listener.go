@@ -1,0 +1,66 @@
+package coio
+
+import (
+	"net"
+
+	"github.com/coio-go/senders/algo"
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/loop"
+	"github.com/coio-go/senders/internal/sock"
+)
+
+// A Listener accepts connections. It is an [exec.Discarder].
+type Listener struct{ socket }
+
+// Listen is like [net.Listen], for a listener on sch's context. The network is
+// "tcp", "tcp4", "tcp6" or "unix". It blocks only if address has a host name to
+// look up.
+func Listen(sch exec.Scheduler, network, address string) (*Listener, error) {
+	if kind, _ := sock.Kind(network); kind == driver.Datagram {
+		return nil, &net.OpError{Op: "listen", Net: network, Err: net.UnknownNetworkError(network)}
+	}
+	l := new(Listener)
+	if err := l.bind(sch, network, address); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Addr returns the address that l listens on, with the port that was chosen.
+func (l *Listener) Addr() net.Addr { return endpoint(l.network, l.local) }
+
+// Accept sends the next connection, which belongs to l's context.
+func (l *Listener) Accept() exec.Sender[*Conn] { return l.AcceptOn(l.Scheduler()) }
+
+// AcceptOn is like [Listener.Accept], but the connection belongs to sch's
+// context. It still completes on l's.
+func (l *Listener) AcceptOn(sch exec.Scheduler) exec.Sender[*Conn] {
+	home, _, err := ioLoop(sch)
+	if err != nil {
+		return hosted(l.handle.Loop(), algo.JustError[*Conn](l.fail("accept", err)))
+	}
+	return newRequest(&l.object, accepting{l, home})
+}
+
+type accepting struct {
+	listener *Listener
+	home     *loop.Loop
+}
+
+func (accepting) name() string                         { return "accept" }
+func (accepting) prepare(r *driver.Request, _ env.Env) { r.Op = driver.Accept }
+
+func (a accepting) result(r *driver.Request) (*Conn, error) {
+	l := a.listener
+	c := &Conn{socket{network: l.network, local: l.local, remote: r.Addr}}
+	err := c.attach(a.home, l.handle.System(), r.Accepted)
+	if err == nil && l.local.IP.Addr().IsUnspecified() {
+		err = c.learnLocalAddr()
+	}
+	if err != nil {
+		return nil, l.fail("accept", err)
+	}
+	return c, nil
+}

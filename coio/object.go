@@ -1,0 +1,59 @@
+package coio
+
+import (
+	"errors"
+
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/loop"
+)
+
+// An object is what every I/O object has: a descriptor on a context.
+type object struct {
+	handle loop.Handle
+	// describer is the object's outer type, which knows its name or addresses.
+	describer interface {
+		// describe wraps an error of the operation op as net or os would.
+		describe(op string, err error) error
+	}
+}
+
+// Scheduler returns the scheduler of the context that the object belongs to.
+func (o *object) Scheduler() exec.Scheduler { return o.attributes().OnValue }
+
+// Cancel stops the operations that have been started on the object, as a stop
+// request to each would. The object stays open, and later operations run.
+func (o *object) Cancel() { o.handle.Cancel() }
+
+// Close ends the object's pending operations with a closed error, and never
+// waits. The descriptor is closed at once if there are none, and otherwise
+// before the last is completed. A second Close returns a closed error.
+func (o *object) Close() error { return o.fail("close", o.handle.Close()) }
+
+func (o *object) attributes() exec.Attributes { return o.handle.Loop().Attributes() }
+
+// fail returns the error that a user should see for err, or nil for nil.
+func (o *object) fail(op string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return o.describer.describe(op, err)
+}
+
+// control calls f while the descriptor is held open.
+func (o *object) control(op string, f func(driver.System, driver.FD) error) error {
+	if !o.handle.Acquire() {
+		return o.fail(op, loop.ErrHandleClosed)
+	}
+	defer o.handle.Release()
+	return o.fail(op, f(o.handle.System(), o.handle.FD))
+}
+
+// sendFailure completes r for a call on o that ended with err.
+func sendFailure[T any](r exec.Receiver[T], o *object, op string, err error) {
+	if errors.Is(err, exec.ErrStopped) {
+		r.SetStopped()
+	} else {
+		r.SetError(o.fail(op, err))
+	}
+}

@@ -1,0 +1,62 @@
+package coio
+
+import (
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/loop"
+)
+
+// A requestKind is what sets one of the less common operations apart. It must
+// be immutable, since it describes every run.
+type requestKind[T any] interface {
+	// name is the operation's, for errors.
+	name() string
+	// prepare fills in the request, whose Extra is there and zero.
+	prepare(*driver.Request, env.Env)
+	// result makes the value of a request that succeeded, on the consumer. An
+	// error from it is sent as it is.
+	result(*driver.Request) (T, error)
+}
+
+// newRequest returns the sender of one request on o.
+func newRequest[T any, K requestKind[T]](o *object, kind K) exec.Sender[T] {
+	return &request[T, K]{object: o, kind: kind}
+}
+
+type request[T any, K requestKind[T]] struct {
+	exec.Slot[T]
+	object *object
+	kind   K
+
+	call  loop.Call
+	extra driver.Extra
+}
+
+func (op *request[T, K]) Attributes() exec.Attributes { return op.object.attributes() }
+
+func (op *request[T, K]) Connect(r exec.Receiver[T]) exec.Operation {
+	for !op.Claim(r) {
+		op = &request[T, K]{object: op.object, kind: op.kind}
+	}
+	return op
+}
+
+func (op *request[T, K]) Start() {
+	op.Begin()
+	e := op.Env()
+	op.extra = driver.Extra{}
+	op.call.Extra, op.call.Buf = &op.extra, nil
+	op.kind.prepare(&op.call.Request, e)
+	op.call.Start(&op.object.handle, e.StopToken(), op)
+}
+
+func (op *request[T, K]) Finish() {
+	if err := op.call.Err; err != nil {
+		sendFailure(op.Release(), op.object, op.kind.name(), err)
+	} else if v, err := op.kind.result(&op.call.Request); err != nil {
+		op.SetError(err)
+	} else {
+		op.SetValue(v)
+	}
+}

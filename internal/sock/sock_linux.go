@@ -1,0 +1,21 @@
+package sock
+
+import (
+	"syscall"
+
+	"github.com/coio-go/senders/internal/driver"
+)
+
+var keepAliveOptions = []int{syscall.TCP_KEEPIDLE, syscall.TCP_KEEPINTVL}
+
+// NewSocket returns a socket that does not block and is closed on exec.
+func NewSocket(family, sotype int) (driver.FD, error) {
+	fd, err := syscall.Socket(family, sotype|syscall.SOCK_NONBLOCK|syscall.SOCK_CLOEXEC, 0)
+	return driver.FD(fd), err
+}
+
+// accept relies on Linux to copy the listener's TCP options.
+func accept(listener *driver.Handle) (driver.FD, syscall.Sockaddr, error) {
+	fd, peer, err := syscall.Accept4(int(listener.FD), syscall.SOCK_NONBLOCK|syscall.SOCK_CLOEXEC)
+	return driver.FD(fd), peer, err
+}

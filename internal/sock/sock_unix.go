@@ -1,0 +1,57 @@
+//go:build unix
+
+package sock
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/coio-go/senders/internal/driver"
+)
+
+// native is the type of a descriptor in package syscall.
+type native = int
+
+const (
+	errNoFamily = syscall.EAFNOSUPPORT
+	// SO_REUSEADDR only lets a server restart while old connections linger.
+	reuseAddrIsSafe = true
+)
+
+// Release implements [driver.System]. The descriptor is gone even after EINTR,
+// so the call is never repeated.
+func (OS) Release(fd driver.FD, _ driver.Kind) error {
+	return os.NewSyscallError("close", syscall.Close(int(fd)))
+}
+
+// TryRead implements [driver.System].
+func (OS) TryRead(h *driver.Handle, buf []byte) (int, error) {
+	for {
+		if n, err := read(h, buf); !interrupted(err) {
+			return outcome(n, err)
+		}
+	}
+}
+
+// TryWrite implements [driver.System].
+func (OS) TryWrite(h *driver.Handle, buf []byte) (int, error) {
+	for {
+		if n, err := write(h, buf); !interrupted(err) {
+			return outcome(n, err)
+		}
+	}
+}
+
+func interrupted(err error) bool { return err == syscall.EINTR } //nolint:errorlint // A bare errno.
+
+// outcome turns what a system call returned into a request's N and Err.
+func outcome(n int, err error) (int, error) {
+	switch err { //nolint:errorlint // A bare errno.
+	case nil:
+		return n, nil
+	case syscall.EAGAIN:
+		return 0, driver.ErrWouldBlock
+	default:
+		return 0, err
+	}
+}
