@@ -1,0 +1,164 @@
+package algo
+
+import (
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/fault"
+)
+
+// Finally runs s, then runs cleanup whichever way s completed, and then sends
+// s's completion from where cleanup ends. A stop request reaches s but not
+// cleanup, which is as if [Unstoppable].
+//
+// If cleanup fails, s's value is discarded and cleanup's error is sent, joined
+// after s's if both failed. If cleanup stops all the same, s's error is sent if
+// there is one; otherwise its value is discarded and the result is stopped. It
+// is stdexec's finally, which neither shields the cleanup nor keeps both errors.
+func Finally[T any](s exec.Sender[T], cleanup exec.Sender[exec.Unit]) exec.Sender[T] {
+	return &finally[T]{child: s, cleanup: cleanup}
+}
+
+type finally[T any] struct {
+	cleaner[T]
+	child   exec.Sender[T]
+	cleanup exec.Sender[exec.Unit]
+}
+
+func (op *finally[T]) Attributes() exec.Attributes {
+	a := exec.AttributesOf(op.cleanup)
+	a.OnStopped = common(a.OnStopped, a.OnValue)
+	a.OnError = common(a.OnError, a.OnStopped)
+	a.Allocator = exec.AttributesOf(op.child).Allocator
+	return a
+}
+
+func (op *finally[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	for !op.Claim(r) {
+		op = &finally[T]{child: op.child, cleanup: op.cleanup}
+	}
+	return op
+}
+
+func (op *finally[T]) Start() {
+	op.begin()
+	op.source = op.child
+	op.child.Connect(op).Start()
+}
+
+func (op *finally[T]) SetValue(v T)       { op.clean(exec.Result[T]{Value: v}, op.cleanup, nil) }
+func (op *finally[T]) SetError(err error) { op.clean(failure[T](err), op.cleanup, nil) }
+func (op *finally[T]) SetStopped()        { op.clean(failure[T](nil), op.cleanup, nil) }
+
+// Using runs acquire, then the sender that use makes of the resource, and then,
+// as the cleanup of a [Finally], the one that release makes of it. Once acquire
+// has sent its value, release always runs, also if use panics or stop has been
+// requested; if acquire fails or stops, neither function is called.
+//
+// The resource belongs to release, and is never discarded. If acquire
+// advertises where it sends its value, that is the scheduler of the other two
+// senders. P2300 has no counterpart: C++ would use a destructor, which cannot
+// wait.
+func Using[R, T any](
+	acquire exec.Sender[R], use func(R) exec.Sender[T], release func(R) exec.Sender[exec.Unit],
+) exec.Sender[T] {
+	return &using[R, T]{acquire: acquire, use: use, release: release}
+}
+
+type using[R, T any] struct {
+	cleaner[T]
+	acquire exec.Sender[R]
+	use     func(R) exec.Sender[T]
+	release func(R) exec.Sender[exec.Unit]
+
+	resource R
+}
+
+func (op *using[R, T]) Connect(r exec.Receiver[T]) exec.Operation {
+	for !op.Claim(r) {
+		op = &using[R, T]{acquire: op.acquire, use: op.use, release: op.release}
+	}
+	return op
+}
+
+func (op *using[R, T]) Start() {
+	op.begin()
+	op.acquire.Connect((*acquisition[R, T])(op)).Start()
+}
+
+func (op *using[R, T]) SetValue(v T)       { op.used(exec.Result[T]{Value: v}) }
+func (op *using[R, T]) SetError(err error) { op.used(failure[T](err)) }
+func (op *using[R, T]) SetStopped()        { op.used(failure[T](nil)) }
+
+func (op *using[R, T]) used(result exec.Result[T]) {
+	cleanup, err := fault.Call(op.release, op.resource)
+	op.resource = *new(R)
+	op.clean(result, cleanup, err)
+}
+
+// An acquisition is a using as the receiver of its resource.
+type acquisition[R, T any] using[R, T]
+
+func (a *acquisition[R, T]) SetError(err error) { a.Release().SetError(err) }
+func (a *acquisition[R, T]) SetStopped()        { a.Release().SetStopped() }
+
+func (a *acquisition[R, T]) SetValue(resource R) {
+	op := (*using[R, T])(a)
+	op.resource = resource
+	if sch := exec.AttributesOf(op.acquire).OnValue; sch != nil {
+		op.env = exec.WithScheduler(op.env, sch)
+	}
+	work, err := fault.Call(op.use, resource)
+	if err = unusable(work, err); err != nil {
+		op.SetError(err)
+		return
+	}
+	op.source = work
+	work.Connect(op).Start()
+}
+
+// unusable returns why what a function returned cannot be run, or nil.
+func unusable[T any](s exec.Sender[T], panicked error) error {
+	if panicked == nil && s == nil {
+		return errNilSender
+	}
+	return panicked
+}
+
+// A cleaner is the slot of an operation that holds a result back during a
+// cleanup, and the receiver of that cleanup.
+type cleaner[T any] struct {
+	exec.Slot[T]
+	env    env.Env
+	source exec.Sender[T] // of held
+	held   exec.Result[T]
+}
+
+func (c *cleaner[T]) begin() {
+	c.Begin()
+	c.env = c.Slot.Env()
+}
+
+// clean holds result back while cleanup runs, unless making that has panicked.
+func (c *cleaner[T]) clean(result exec.Result[T], cleanup exec.Sender[exec.Unit], panicked error) {
+	c.held = result
+	if err := unusable(cleanup, panicked); err != nil {
+		c.SetError(err)
+		return
+	}
+	c.env = c.env.WithStopToken(env.StopToken{})
+	cleanup.Connect(c).Start()
+}
+
+func (c *cleaner[T]) Env() env.Env       { return c.env }
+func (c *cleaner[T]) SetValue(exec.Unit) { c.deliver(c.held) }
+func (c *cleaner[T]) SetStopped()        { c.SetError(nil) }
+
+func (c *cleaner[T]) SetError(err error) {
+	drop(c.source, c.held)
+	c.deliver(failure[T](joinErrors(c.held.Err, err)))
+}
+
+func (c *cleaner[T]) deliver(result exec.Result[T]) {
+	c.source, c.held = nil, exec.Result[T]{}
+	result.Send(c.Release())
+}

@@ -1,0 +1,71 @@
+package algo
+
+import (
+	"fmt"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/trampoline"
+)
+
+// RepeatN runs s n times, one after another, and discards its values. It ends
+// early if s fails or stops, and completes stopped if stop has been requested
+// when another run is due. It completes where the last run of s does, and uses
+// constant stack and memory however many runs complete inside Start.
+//
+// If n is zero it sends its value inside Start, and if n is negative an error.
+// It is stdexec's repeat_n.
+func RepeatN[T any](s exec.Sender[T], n int) exec.Sender[exec.Unit] {
+	switch {
+	case n < 0:
+		return JustError[exec.Unit](fmt.Errorf("algo: RepeatN: negative count %d", n))
+	case n == 0:
+		return Just(exec.Unit{})
+	}
+	return &repeatN[T]{child: s, n: n}
+}
+
+type repeatN[T any] struct {
+	exec.Slot[exec.Unit]
+	child exec.Sender[T]
+	n     int
+
+	left  int
+	env   env.Env
+	steps trampoline.Trampoline
+}
+
+func (op *repeatN[T]) Attributes() exec.Attributes {
+	a := exec.AttributesOf(op.child)
+	a.OnStopped = common(a.OnStopped, a.OnValue)
+	return a
+}
+
+func (op *repeatN[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
+	for !op.Claim(r) {
+		op = &repeatN[T]{child: op.child, n: op.n}
+	}
+	return op
+}
+
+func (op *repeatN[T]) Start() {
+	op.Begin()
+	op.left, op.env = op.n, op.Slot.Env()
+	op.steps.Run(op)
+}
+
+func (op *repeatN[T]) Step() { op.child.Connect(op).Start() }
+
+func (op *repeatN[T]) Env() env.Env { return op.env }
+
+func (op *repeatN[T]) SetValue(v T) {
+	drop(op.child, exec.Result[T]{Value: v})
+	switch op.left--; {
+	case op.left == 0:
+		op.Release().SetValue(exec.Unit{})
+	case op.env.StopToken().StopRequested():
+		op.SetStopped()
+	default:
+		op.steps.Next(op)
+	}
+}

@@ -1,0 +1,40 @@
+package algo
+
+import (
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/fault"
+)
+
+// Tap shows s's value to f and then sends it on. f only borrows the value: if
+// it panics, the value is discarded and the panic is sent as an error. To see
+// every channel, tap [Materialize] of s. P2300 has no counterpart.
+func Tap[T any](s exec.Sender[T], f func(T)) exec.Sender[T] { return &tap[T]{child: s, f: f} }
+
+type tap[T any] struct {
+	exec.Slot[T]
+	child exec.Sender[T]
+	f     func(T)
+}
+
+func (op *tap[T]) Attributes() exec.Attributes { return valueMayFail(exec.AttributesOf(op.child)) }
+
+func (op *tap[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	for !op.Claim(r) {
+		op = &tap[T]{child: op.child, f: op.f}
+	}
+	return op
+}
+
+func (op *tap[T]) Start() {
+	op.Begin()
+	op.child.Connect(op).Start()
+}
+
+func (op *tap[T]) SetValue(v T) {
+	r := op.Release()
+	err := fault.Do(op.f, v)
+	if err != nil {
+		drop(op.child, exec.Result[T]{Value: v})
+	}
+	send(r, v, err)
+}
