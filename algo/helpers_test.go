@@ -1,0 +1,168 @@
+package algo_test
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/exec/exectest"
+	"github.com/coio-go/senders/internal/testenv"
+)
+
+var (
+	errBoom  = errors.New("boom")
+	errOther = errors.New("other")
+)
+
+// start starts s in an empty environment.
+func start[T any](s exec.Sender[T]) *exectest.Receiver[T] { return exectest.Start(s, env.Env{}) }
+
+// startStoppable starts s in e, with the token of a new source.
+func startStoppable[T any](s exec.Sender[T], e env.Env) (*exectest.Receiver[T], *env.StopSource) {
+	stop := new(env.StopSource)
+	return exectest.Start(s, e.WithStopToken(stop.Token())), stop
+}
+
+// stoppedEnv returns an environment in which stop has been requested.
+func stoppedEnv() env.Env {
+	stop := new(env.StopSource)
+	stop.RequestStop()
+	return env.Env{}.WithStopToken(stop.Token())
+}
+
+// The want functions look at a receiver as it is now, and do not wait.
+
+func wantChannel[T any](t *testing.T, r *exectest.Receiver[T], want exec.Channel) exec.Result[T] {
+	t.Helper()
+	result, completed := r.Result()
+	if !completed {
+		t.Fatalf("still pending, want %v", want)
+	}
+	if result.Channel != want {
+		t.Fatalf("got %+v, want %v", result, want)
+	}
+	return result
+}
+
+func wantValue[T any](t *testing.T, r *exectest.Receiver[T], want T) {
+	t.Helper()
+	if got := wantChannel(t, r, exec.Value).Value; !reflect.DeepEqual(got, want) {
+		t.Fatalf("got the value %+v, want %+v", got, want)
+	}
+}
+
+func wantError[T any](t *testing.T, r *exectest.Receiver[T], want error) {
+	t.Helper()
+	if got := wantChannel(t, r, exec.Error).Err; !errors.Is(got, want) {
+		t.Fatalf("got the error %q, want %q", got, want)
+	}
+}
+
+func wantStopped[T any](t *testing.T, r *exectest.Receiver[T]) {
+	t.Helper()
+	wantChannel(t, r, exec.Stopped)
+}
+
+func wantPending[T any](t *testing.T, r *exectest.Receiver[T]) {
+	t.Helper()
+	if result, completed := r.Result(); completed {
+		t.Fatalf("got %+v, want no completion yet", result)
+	}
+}
+
+// wantPanicError wants the error of a panic with the given value.
+func wantPanicError[T any](t *testing.T, r *exectest.Receiver[T], value any) {
+	t.Helper()
+	err := wantChannel(t, r, exec.Error).Err
+	if panicked, ok := errors.AsType[*exec.PanicError](err); !ok || panicked.Value != value {
+		t.Fatalf("got the error %q, want a panic with %v", err, value)
+	}
+}
+
+func wantDiscards(t *testing.T, r *exectest.Resource, want int) {
+	t.Helper()
+	if got := r.Discards(); got != want {
+		t.Fatalf("discarded %d times, want %d", got, want)
+	}
+}
+
+// wantPanic wants f to panic with a message that contains text.
+func wantPanic(t *testing.T, text string, f func()) {
+	t.Helper()
+	defer func() {
+		t.Helper()
+		if got := recover(); got == nil || !strings.Contains(fmt.Sprint(got), text) {
+			t.Errorf("got the panic %v, want one about %q", got, text)
+		}
+	}()
+	f()
+}
+
+// wantAllocs wants f to allocate at most limit times. It skips under the race
+// detector, which makes a sync.Pool drop things at random.
+func wantAllocs(t *testing.T, limit float64, f func()) {
+	t.Helper()
+	if testenv.Race {
+		t.Skip("allocations are not counted under the race detector")
+	}
+	if got := testing.AllocsPerRun(100, f); got > limit {
+		t.Errorf("%v allocations a run, want at most %v", got, limit)
+	}
+}
+
+func checkSender[T any](t *testing.T, s exec.Sender[T], o exectest.Options) {
+	t.Helper()
+	if err := exectest.CheckSender(s, o); err != nil {
+		t.Error(err)
+	}
+}
+
+// checkAdaptor runs the checker on adapt of children that complete on each
+// channel: inside Start, later, and on a scheduler that they advertise.
+func checkAdaptor[T any](t *testing.T, adapt func(exec.Sender[int]) exec.Sender[T]) {
+	t.Helper()
+	for _, result := range []exec.Result[int]{{Value: 1}, {Channel: exec.Error, Err: errBoom}, {Channel: exec.Stopped}} {
+		t.Run(result.Channel.String(), func(t *testing.T) {
+			t.Helper()
+			checkSender(t, adapt(sendsOn(exec.InlineScheduler{}, result)), exectest.Options{})
+
+			sch := new(exectest.ManualScheduler)
+			checkSender(t, adapt(sendsOn(sch, result)), exectest.Options{Scheduler: sch})
+
+			child := new(exectest.ManualSender[int])
+			checkSender(t, adapt(child), exectest.Options{Unblock: func() {
+				for _, op := range child.Pending() {
+					op.Complete(result)
+				}
+			}})
+		})
+	}
+}
+
+// sendsOn returns a sender that hops to sch and sends result there, unless the
+// hop is stopped. It advertises what the hop does.
+func sendsOn[T any](sch exec.Scheduler, result exec.Result[T]) exec.Sender[T] {
+	return &scriptedSender[T]{sch.Schedule(), result}
+}
+
+type scriptedSender[T any] struct {
+	hop    exec.Sender[exec.Unit]
+	result exec.Result[T]
+}
+
+func (s *scriptedSender[T]) Attributes() exec.Attributes { return exec.AttributesOf(s.hop) }
+
+func (s *scriptedSender[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	return s.hop.Connect(scriptedReceiver[T]{r, s.result})
+}
+
+type scriptedReceiver[T any] struct {
+	exec.Receiver[T]
+	result exec.Result[T]
+}
+
+func (r scriptedReceiver[T]) SetValue(exec.Unit) { r.result.Send(r.Receiver) }
