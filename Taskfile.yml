@@ -57,8 +57,7 @@ tasks:
 
   bench:
     desc: Run the benchmarks against the peers; flags go after --
-    dir: bench
-    cmd: go run . {{.CLI_ARGS}}
+    cmd: go run -C bench . {{.CLI_ARGS}}
 
   fmt:
     desc: Format the Go files of every module
