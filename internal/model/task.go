@@ -1,0 +1,146 @@
+package model
+
+// A Verb is one statement of a task's body, about one kid.
+type Verb string
+
+// The verbs. What an await gives back to the body is logged as a call.
+const (
+	Await Verb = "await" // return an error; unwind on stopped
+	Try   Verb = "try"   // carry on whatever the result
+	Defer Verb = "defer" // await when the body ends, however it does; ignore an error
+	Spawn Verb = "spawn" // in mode "with_scope", spawn into the task's scope
+)
+
+// task runs a task that is already on its scheduler. Getting there is a hop
+// that cannot be stopped, so a body always begins, and can clean up.
+func (w *World) task(n *Node, e env, done receiver) {
+	if n.Mode == "with_scope" {
+		w.withScope(n, e, done)
+	} else {
+		(&body{World: w, node: n, env: e, done: done}).run(0)
+	}
+}
+
+// A body is a task's function. If it gets to its end, it returns the mix of the
+// values that it awaited, or panics with its node's Fail.
+type body struct {
+	*World
+	node *Node
+	env  env
+	own  *scope // what Spawn spawns into
+	done receiver
+
+	values   []int64
+	deferred []*Node
+}
+
+// run runs the statements from the ith on.
+func (b *body) run(i int) {
+	if i == len(b.node.Kids) {
+		r := value(Mix(b.values...))
+		if b.node.Fail != nil {
+			r = Result{Channel: Error, N: *b.node.Fail, Panicked: true}
+		}
+		b.leave(r)
+		return
+	}
+	switch kid, verb := b.node.Kids[i], b.node.Verbs[i]; verb {
+	case Defer:
+		b.deferred = append(b.deferred, kid)
+		b.run(i + 1)
+	case Spawn:
+		b.spawn(b.own, kid)
+		b.run(i + 1)
+	case Await, Try:
+		b.await(kid, func(r Result) {
+			if verb == Try || r.Channel != Stopped {
+				b.logCall(b.node, r)
+			}
+			if r.Channel == Value {
+				b.values = append(b.values, r.N)
+			} else if verb == Await {
+				b.leave(r)
+				return
+			}
+			b.run(i + 1)
+		})
+	}
+}
+
+// leave runs the deferred awaits, last first, and ends the body with r. One that
+// is stopped unwinds the body anew, which is why cleanup should be unstoppable.
+func (b *body) leave(r Result) {
+	last := len(b.deferred) - 1
+	if last < 0 {
+		b.done(r)
+		return
+	}
+	kid := b.deferred[last]
+	b.deferred = b.deferred[:last]
+	b.await(kid, func(cleanup Result) {
+		if cleanup.Channel == Stopped {
+			r = stopped
+		} else {
+			b.logCall(b.node, cleanup)
+		}
+		b.leave(r)
+	})
+}
+
+// await runs kid and resumes on the task's scheduler. Neither another task nor
+// a sender that completes inside its start has left it, so they need no hop.
+func (b *body) await(kid *Node, resume receiver) {
+	if kid.Op == "task" {
+		b.task(kid, b.env, resume)
+		return
+	}
+	var early *Result
+	suspended := false
+	b.start(kid, b.env, func(r Result) {
+		if suspended {
+			b.affine(kid, b.env, resume)(r)
+		} else {
+			early = &r
+		}
+	})
+	if suspended = early == nil; !suspended {
+		resume(*early)
+	}
+}
+
+// withScope runs a body beside the work that it spawns. A failure of either
+// stops the other, and the task ends only when both have.
+func (w *World) withScope(n *Node, e env, done receiver) {
+	var failures []Result
+	s, bodyStop := &scope{env: e}, new(source)
+	stopBoth := func() {
+		w.requestStop(bodyStop)
+		w.requestStop(&s.stop)
+	}
+	s.onError = func(err Result) {
+		failures = append(failures, err)
+		stopBoth()
+	}
+	remove := e.stop.onStop(stopBoth)
+
+	b := &body{World: w, node: n, env: e.withStop(bodyStop), own: s}
+	b.done = func(r Result) {
+		if r.Channel != Value {
+			w.requestStop(&s.stop)
+		}
+		// The task awaits the join, and so hops home after it like after any sender.
+		w.join(s, e, w.affine(&Node{Op: "join"}, e, func(join Result) {
+			remove()
+			if r.Channel == Error {
+				failures = append([]Result{r}, failures...)
+			}
+			if len(failures) > 0 {
+				r = joined(failures)
+			} else if join.Channel == Stopped {
+				r = stopped
+			}
+			done(r)
+		}))
+	}
+	b.run(0)
+}

@@ -1,0 +1,109 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Channel is one of the three ways to complete.
+type Channel int
+
+// The channels.
+const (
+	Value Channel = iota
+	Error
+	Stopped
+)
+
+// A Result is a completion. Values and errors are both numbers.
+type Result struct {
+	Channel  Channel
+	N        int64
+	Panicked bool // the error is, or includes, a panic
+}
+
+// DeadlineExceeded is the code of a timeout's error.
+const DeadlineExceeded = 9999
+
+func value(n int64) Result   { return Result{Channel: Value, N: n} }
+func failure(n int64) Result { return Result{Channel: Error, N: n} }
+
+var stopped = Result{Channel: Stopped}
+
+// String returns "value N", "error N" or "stopped".
+func (r Result) String() string {
+	switch r.Channel {
+	case Value:
+		return fmt.Sprint("value ", r.N)
+	case Error:
+		return fmt.Sprint("error ", r.N)
+	default:
+		return "stopped"
+	}
+}
+
+// Mix makes one number of several, so that their order matters.
+func Mix(numbers ...int64) int64 {
+	const modulus = 1000003
+	mixed := int64(1)
+	for _, n := range numbers {
+		mixed = (31*mixed + n%modulus) % modulus
+	}
+	return mixed
+}
+
+// joined makes one error of several.
+func joined(errs []Result) Result {
+	if len(errs) == 1 {
+		return errs[0]
+	}
+	r := failure(Mix(numbers(errs)...))
+	for _, err := range errs {
+		r.Panicked = r.Panicked || err.Panicked
+	}
+	return r
+}
+
+func numbers(results []Result) []int64 {
+	ns := make([]int64, len(results))
+	for i, r := range results {
+		ns[i] = r.N
+	}
+	return ns
+}
+
+// A Node is a sender. Op names it, and says which other fields count: see
+// World.start. One node may appear at several places in a tree.
+type Node struct {
+	ID    int
+	Op    string
+	Kids  []*Node
+	N     int64  // a value, an error's code, a duration or a count
+	Sched int    // a scheduler
+	Token int    // an outside stop token
+	Mode  string // a variant of Op
+	Verbs []Verb // for a task, what it does with each kid
+
+	// What the node's user function does besides its work.
+	Fire *int   // it requests stop on this outside token
+	Fail *int64 // it panics with this code, or in mode "return" returns it
+}
+
+// String returns the tree, a node to a line.
+func (n *Node) String() string {
+	line := fmt.Sprintf("%s #%d n=%d sched=%d token=%d %s", n.Op, n.ID, n.N, n.Sched, n.Token, n.Mode)
+	if n.Verbs != nil {
+		line += fmt.Sprint(" ", n.Verbs)
+	}
+	if n.Fire != nil {
+		line += fmt.Sprint(" fire=", *n.Fire)
+	}
+	if n.Fail != nil {
+		line += fmt.Sprint(" fail=", *n.Fail)
+	}
+	lines := []string{line}
+	for _, kid := range n.Kids {
+		lines = append(lines, strings.ReplaceAll(kid.String(), "\n", "\n  "))
+	}
+	return strings.Join(lines, "\n  ")
+}
