@@ -36,8 +36,9 @@ tasks:
   test:nested:
     desc: Test the nested modules (needs curl, wrk, redis-server and redis-benchmark)
     cmds:
+      # The analyzer starts no goroutine, so -race would only slow it down.
       - for: { var: NESTED_MODULES }
-        cmd: go test -C {{.ITEM}} -race ./...
+        cmd: go test -C {{.ITEM}} {{if ne .ITEM "./exec/sendersvet"}}-race {{end}}./...
 
   wine:
     desc: Test the library as windows/amd64 under Wine

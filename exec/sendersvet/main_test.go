@@ -31,7 +31,9 @@ func TestGoVetFindsEachMistakeWithTheRealLibrary(t *testing.T) {
 	}
 	vet := exec.CommandContext(t.Context(), "go", "vet", "-vettool="+tool, "exec/sendersvet/testdata/mistakes.go")
 	vet.Dir = library
-	vet.Env = append(vet.Environ(), asTool+"=1")
+	// The tool runs once for each dependency, and under -race would linger a
+	// second each time.
+	vet.Env = append(vet.Environ(), asTool+"=1", "GORACE=atexit_sleep_ms=0")
 	output, err := vet.CombinedOutput()
 	if err == nil {
 		t.Error("go vet succeeded")
