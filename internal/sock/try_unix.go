@@ -6,8 +6,6 @@ import (
 	"errors"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/coio-go/senders/internal/driver"
 )
 
@@ -30,7 +28,7 @@ func (t *Trier) Try(r *driver.Request) (done bool) {
 		case driver.Write:
 			n, err = write(r.Handle, r.Buf)
 		case driver.WriteVector:
-			n, err = unix.Writev(int(r.Handle.FD), Vector(r.Bufs))
+			n, err = writev(r.Handle, Vector(r.Bufs))
 		case driver.Accept:
 			err = tryAccept(r)
 		case driver.Connect:
