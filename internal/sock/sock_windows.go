@@ -1,0 +1,117 @@
+package sock
+
+import (
+	"errors"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/coio-go/senders/internal/driver"
+)
+
+// native is the type of a descriptor in package syscall.
+type native = syscall.Handle
+
+const (
+	errNoFamily = windows.WSAEAFNOSUPPORT
+	// Here SO_REUSEADDR lets a socket take a port that another is using, and a
+	// server can restart without it.
+	reuseAddrIsSafe = false
+)
+
+var keepAliveOptions = []int{windows.TCP_KEEPIDLE, windows.TCP_KEEPINTVL}
+
+// NewSocket returns an overlapped socket that child processes do not inherit.
+// Winsock has been started by package net.
+func NewSocket(family, sotype int) (driver.FD, error) {
+	s, err := windows.WSASocket(int32(family), int32(sotype), 0, nil, 0, windows.WSA_FLAG_OVERLAPPED|windows.WSA_FLAG_NO_HANDLE_INHERIT)
+	if err != nil {
+		return 0, err
+	}
+	if sotype == syscall.SOCK_DGRAM {
+		// By default, an ICMP reply to an earlier send fails the next receive.
+		// Wine has no such replies, and refuses the second of these codes.
+		_ = control(s, windows.SIO_UDP_CONNRESET, uint32(0))
+		_ = control(s, windows.SIO_UDP_NETRESET, uint32(0))
+	}
+	return driver.FD(s), nil
+}
+
+// control sets one of a socket's modes.
+func control[T any](s windows.Handle, code uint32, value T) error {
+	var returned uint32
+	// The call is not overlapped, so it is done with value when it returns.
+	return windows.WSAIoctl(s, code, (*byte)(unsafe.Pointer(&value)), uint32(unsafe.Sizeof(value)), nil, 0, &returned, nil, 0)
+}
+
+// SetNonblocking decides whether the calls on a socket that are not overlapped
+// fail rather than wait. Overlapped calls are the same in both modes.
+func SetNonblocking(fd driver.FD, on bool) error {
+	const fionbio = 0x8004667e
+	var mode uint32
+	if on {
+		mode = 1
+	}
+	return os.NewSyscallError("wsaioctl", control(windows.Handle(fd), fionbio, mode))
+}
+
+// Protocol describes a socket's family, type and provider.
+func Protocol(fd driver.FD) (info windows.WSAProtocolInfo, err error) {
+	const soProtocolInfoW = 0x2005
+	size := int32(unsafe.Sizeof(info))
+	// The call is done with info when it returns.
+	err = windows.Getsockopt(windows.Handle(fd), windows.SOL_SOCKET, soProtocolInfoW, (*byte)(unsafe.Pointer(&info)), &size)
+	return info, os.NewSyscallError("getsockopt", err)
+}
+
+// Release implements [driver.System].
+func (OS) Release(fd driver.FD, kind driver.Kind) error {
+	if kind.IsSocket() {
+		return os.NewSyscallError("closesocket", windows.Closesocket(windows.Handle(fd)))
+	}
+	return os.NewSyscallError("closehandle", windows.CloseHandle(windows.Handle(fd)))
+}
+
+// MaxTransfer is the most that one call is asked to move. Lengths have 32 bits.
+const MaxTransfer = 1 << 30
+
+// Buffer describes as much of buf as one call takes.
+func Buffer(buf []byte) windows.WSABuf {
+	return windows.WSABuf{Len: uint32(min(len(buf), MaxTransfer)), Buf: unsafe.SliceData(buf)}
+}
+
+// TryRead implements [driver.System], for sockets.
+func (OS) TryRead(h *driver.Handle, buf []byte) (int, error) {
+	if !h.Kind.IsSocket() {
+		return 0, errors.ErrUnsupported
+	}
+	var n, flags uint32
+	into := Buffer(buf)
+	err := windows.WSARecv(windows.Handle(h.FD), &into, 1, &n, &flags, nil, nil)
+	return outcome(n, err)
+}
+
+// TryWrite implements [driver.System], for sockets.
+func (OS) TryWrite(h *driver.Handle, buf []byte) (int, error) {
+	if !h.Kind.IsSocket() {
+		return 0, errors.ErrUnsupported
+	}
+	var n uint32
+	from := Buffer(buf)
+	err := windows.WSASend(windows.Handle(h.FD), &from, 1, &n, 0, nil, nil)
+	return outcome(n, err)
+}
+
+// outcome turns what a call returned into a request's N and Err.
+func outcome(n uint32, err error) (int, error) {
+	switch err { //nolint:errorlint // A bare errno.
+	case nil:
+		return int(n), nil
+	case windows.WSAEWOULDBLOCK:
+		return 0, driver.ErrWouldBlock
+	default:
+		return 0, err
+	}
+}
