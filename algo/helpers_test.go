@@ -2,9 +2,7 @@ package algo_test
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/coio-go/senders/env"
@@ -90,29 +88,10 @@ func wantDiscards(t *testing.T, r *exectest.Resource, want int) {
 	}
 }
 
-// wantPanic wants f to panic with a message that contains text.
-func wantPanic(t *testing.T, text string, f func()) {
-	t.Helper()
-	defer func() {
-		t.Helper()
-		if got := recover(); got == nil || !strings.Contains(fmt.Sprint(got), text) {
-			t.Errorf("got the panic %v, want one about %q", got, text)
-		}
-	}()
-	f()
-}
-
-// wantAllocs wants f to allocate at most limit times. It skips under the race
-// detector, which makes a sync.Pool drop things at random.
-func wantAllocs(t *testing.T, limit float64, f func()) {
-	t.Helper()
-	if testenv.Race {
-		t.Skip("allocations are not counted under the race detector")
-	}
-	if got := testing.AllocsPerRun(100, f); got > limit {
-		t.Errorf("%v allocations a run, want at most %v", got, limit)
-	}
-}
+var (
+	wantPanic  = testenv.WantPanic
+	wantAllocs = testenv.WantAllocs
+)
 
 func checkSender[T any](t *testing.T, s exec.Sender[T], o exectest.Options) {
 	t.Helper()

@@ -27,9 +27,26 @@ type Env struct {
 // so no amount of rebinding makes a lookup slower.
 type binding struct {
 	key   *keyName
-	value any // a *T, for the Key[T] that owns key
+	value relinker // the *holder[T] around this binding, for the Key[T] that owns key
 	next  *binding
 }
+
+type relinker interface{ relink(next *binding) *binding }
+
+// A holder is a binding and its value, in one allocation.
+type holder[T any] struct {
+	binding
+	held T
+}
+
+func bind[T any](key *keyName, value T, next *binding) *binding {
+	h := &holder[T]{held: value}
+	h.binding = binding{key: key, value: h, next: next}
+	return &h.binding
+}
+
+// relink copies the value too: to share it would keep h's old list alive.
+func (h *holder[T]) relink(next *binding) *binding { return bind(h.key, h.held, next) }
 
 // without returns the list that starts at b, less any binding of key.
 func (b *binding) without(key *keyName) *binding {
@@ -43,7 +60,7 @@ func (b *binding) without(key *keyName) *binding {
 	if rest == b.next {
 		return b
 	}
-	return &binding{key: b.key, value: b.value, next: rest}
+	return b.value.relink(rest)
 }
 
 // StopToken returns the token that operations observe for cancellation.
@@ -69,7 +86,7 @@ func (k *Key[T]) String() string { return k.id.name }
 func (k *Key[T]) Get(e Env) (value T, ok bool) {
 	for b := e.bindings; b != nil; b = b.next {
 		if b.key == &k.id {
-			return *b.value.(*T), true
+			return b.value.(*holder[T]).held, true
 		}
 	}
 	return value, false
@@ -77,12 +94,7 @@ func (k *Key[T]) Get(e Env) (value T, ok bool) {
 
 // With returns e with k bound to value.
 func (k *Key[T]) With(e Env, value T) Env {
-	b := &struct {
-		binding
-		held T
-	}{held: value}
-	b.binding = binding{key: &k.id, value: &b.held, next: e.bindings.without(&k.id)}
-	return Env{stop: e.stop, bindings: &b.binding}
+	return Env{stop: e.stop, bindings: bind(&k.id, value, e.bindings.without(&k.id))}
 }
 
 // A Lease tells the maker of an environment whether anyone has kept it, and so
