@@ -3,7 +3,6 @@ package env
 import (
 	"context"
 	"errors"
-	"time"
 )
 
 var contextKey = NewKey[context.Context]("context")
@@ -32,9 +31,19 @@ func (e Env) WithContext(ctx context.Context) (linked Env, release func()) {
 	return contextKey.With(e, ctx).WithStopToken(token), release
 }
 
+// Shielded returns e with a token that never stops, and without the deadline of
+// the context given to [Env.WithContext]. It is the environment for cleanup,
+// which must be able to run after that deadline.
+func (e Env) Shielded() Env {
+	if origin, ok := contextKey.Get(e); ok && origin.Done() != nil {
+		e = contextKey.With(e, context.WithoutCancel(origin))
+	}
+	return e.WithStopToken(StopToken{})
+}
+
 // Context returns a context that is cancelled when e's token is stopped. It
 // has the values of the one given to [Env.WithContext], and its deadline too
-// unless e cannot be stopped. No goroutine waits on its behalf.
+// unless e is shielded or cannot be stopped. No goroutine waits on its behalf.
 //
 // Calling release ends the link and leaves the context as it is: a live one
 // stays live. It must be called before e's operation completes.
@@ -46,37 +55,52 @@ func (e Env) Context() (ctx context.Context, release func()) {
 	if !e.stop.StopPossible() {
 		return context.WithoutCancel(origin), func() {}
 	}
-	c := &stopContext{origin: origin}
-	c.Context, c.cancel = context.WithCancelCause(context.WithoutCancel(origin))
-	c.callback.Register(e.stop, c)
-	return c, c.release
+	trigger := &stopTrigger{Context: origin, done: make(chan struct{})}
+	ctx, trigger.cancel = context.WithCancel(trigger)
+	trigger.callback.Register(e.stop, trigger)
+	return ctx, trigger.release
 }
 
-// A stopContext reports its origin's deadline but keeps no timer for it, which
-// would outlive the operation. The deadline arrives as a stop request.
-type stopContext struct {
+// A stopTrigger is the parent of one standard context, which it cancels on a
+// stop request. Only a parent can choose the error, and so have that context
+// and all that derive from it report a deadline as one.
+//
+// It has its origin's values, cause and deadline. It keeps no timer, which would
+// outlive the operation: the deadline arrives as a stop request.
+type stopTrigger struct {
 	context.Context
-	origin   context.Context
-	cancel   context.CancelCauseFunc
 	callback StopCallback
-	err      error // written before cancel, read after it is seen
+	done     chan struct{}
+	err      error  // written before done is closed, read after
+	notify   func() // cancels the child with err
+
+	cancel context.CancelFunc // unused: the child holds nothing, and must stay live
 }
 
-func (c *stopContext) HandleStop() {
+// AfterFunc is how package context attaches the child without a goroutine.
+func (c *stopTrigger) AfterFunc(f func()) (stop func() bool) {
+	c.notify = f
+	return func() bool { return false }
+}
+
+func (c *stopTrigger) HandleStop() {
 	c.err = context.Canceled
-	if errors.Is(c.origin.Err(), context.DeadlineExceeded) {
+	if errors.Is(c.Context.Err(), context.DeadlineExceeded) {
 		c.err = context.DeadlineExceeded
 	}
-	c.cancel(context.Cause(c.origin))
+	close(c.done)
+	c.notify()
 }
 
-func (c *stopContext) release() { c.callback.Unregister() }
+func (c *stopTrigger) release() { c.callback.Unregister() }
 
-func (c *stopContext) Deadline() (time.Time, bool) { return c.origin.Deadline() }
+func (c *stopTrigger) Done() <-chan struct{} { return c.done }
 
-func (c *stopContext) Err() error {
-	if c.Context.Err() == nil {
+func (c *stopTrigger) Err() error {
+	select {
+	case <-c.done:
+		return c.err
+	default:
 		return nil
 	}
-	return c.err
 }

@@ -107,6 +107,9 @@ func (t StopToken) Retain() StopToken {
 // unregister reports whether it prevented f from running. It never waits for
 // f, so f may call it. [StopCallback] does the same without allocating.
 func (t StopToken) OnStop(f func()) (unregister func() bool) {
+	if f == nil {
+		panic("env: OnStop of a nil function")
+	}
 	r := new(struct {
 		callback     StopCallback
 		unregistered atomic.Bool

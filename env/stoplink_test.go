@@ -1,0 +1,90 @@
+package env_test
+
+import (
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/internal/testenv"
+)
+
+func TestLinkStopsWithItsParent(t *testing.T) {
+	var (
+		parent env.StopSource
+		link   env.StopLink
+	)
+	token := link.Open(parent.Token())
+	if parent.RequestStop(); !token.StopRequested() {
+		t.Error("the request did not arrive")
+	}
+	link.Close()
+	if !link.Open(parent.Token()).StopRequested() {
+		t.Error("an earlier request did not arrive")
+	}
+}
+
+func TestLinksOwnRequestReachesNeitherItsParentNorItsNextRun(t *testing.T) {
+	var (
+		parent env.StopSource
+		link   env.StopLink
+		calls  counter
+	)
+	for run := range int32(3) {
+		token := link.Open(parent.Token())
+		var callback env.StopCallback
+		if callback.Register(token, &calls); calls.Load() != run {
+			t.Fatalf("run %d began stopped", run)
+		}
+		if !link.RequestStop() || calls.Load() != run+1 {
+			t.Fatalf("run %d was not stopped", run)
+		}
+		link.Close()
+	}
+	if parent.Token().StopRequested() || parent.Callbacks() != 0 {
+		t.Error("the parent was stopped, or still has a callback")
+	}
+}
+
+func TestRetainedTokenKeepsItsOwnRunsState(t *testing.T) {
+	var link env.StopLink
+	live := link.Open(env.StopToken{}).Retain()
+	link.Close()
+	stopped := link.Open(env.StopToken{}).Retain()
+	link.RequestStop()
+	link.Close()
+	link.Open(env.StopToken{})
+	if live.StopRequested() || !stopped.StopRequested() {
+		t.Errorf("the tokens say %v and %v", live.StopRequested(), stopped.StopRequested())
+	}
+}
+
+func TestHazard02LateParentRequestSparesTheNextRun(t *testing.T) {
+	var link env.StopLink
+	for round := range testenv.Scale(20_000, 2000) {
+		var (
+			parent    env.StopSource
+			requester sync.WaitGroup
+		)
+		link.Open(parent.Token())
+		requester.Go(func() { parent.RequestStop() })
+		if round%2 == 0 {
+			runtime.Gosched()
+		}
+		link.Close()
+		next := link.Open(env.StopToken{})
+		if requester.Wait(); next.StopRequested() {
+			t.Fatal("the next run was stopped")
+		}
+		link.Close()
+	}
+}
+
+func TestLinkIsReusedWithoutAllocating(t *testing.T) {
+	parent, link := new(env.StopSource), new(env.StopLink)
+	testenv.WantAllocs(t, 0, func() {
+		link.Open(parent.Token())
+		link.RequestStop()
+		link.Close()
+	})
+}
