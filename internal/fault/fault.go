@@ -67,7 +67,7 @@ func Only(err, target error) bool {
 	case *exec.PanicError:
 		return false
 	case interface{ Unwrap() []error }:
-		if parts := e.Unwrap(); err != target && len(parts) > 0 { //nolint:errorlint // As above.
+		if parts := e.Unwrap(); !errors.Is(target, err) && len(parts) > 0 { // target may itself be a join.
 			for _, part := range parts {
 				if !Only(part, target) {
 					return false

@@ -1,0 +1,70 @@
+package coro_test
+
+import (
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/coio-go/senders/internal/coro"
+	"github.com/coio-go/senders/internal/testenv"
+)
+
+func TestBodyRunsOnlyWhileResumed(t *testing.T) {
+	testenv.NoGoroutineLeak(t)
+	for _, unlocked := range []bool{true, false} {
+		var (
+			c     coro.Coroutine
+			trace []string
+		)
+		c.Init(func() {
+			for running := true; running; running = c.Yield() {
+				trace = append(trace, "body")
+			}
+			trace = append(trace, "end")
+		})
+		for range 2 {
+			trace = append(trace, "resume")
+			c.Resume(unlocked)
+		}
+		if c.Stop(unlocked); c.Exited() || !slices.Equal(trace, []string{"resume", "body", "resume", "body", "end"}) {
+			t.Errorf("got %v", trace)
+		}
+	}
+}
+
+func TestGoexitEndsTheBodyAndNotItsResumer(t *testing.T) {
+	testenv.NoGoroutineLeak(t)
+	var c coro.Coroutine
+	deferred := false
+	c.Init(func() {
+		defer func() { deferred = true }()
+		runtime.Goexit()
+	})
+	if c.Resume(true); !c.Exited() || !deferred {
+		t.Errorf("exited: %v, deferred call ran: %v", c.Exited(), deferred)
+	}
+	c.Stop(true)
+}
+
+func TestResumersMayDifferInTheirThreadLock(t *testing.T) {
+	var c coro.Coroutine
+	resumes := 0
+	c.Init(func() {
+		for running := true; running; running = c.Yield() {
+			resumes++
+		}
+	})
+	for range 2 {
+		runtime.LockOSThread()
+		locked := coro.ThreadLocked()
+		c.Resume(false)
+		runtime.UnlockOSThread()
+		if !locked || coro.ThreadLocked() {
+			t.Fatal("ThreadLocked is wrong")
+		}
+		c.Resume(true)
+	}
+	if c.Stop(true); resumes != 4 {
+		t.Errorf("resumed %d times", resumes)
+	}
+}
