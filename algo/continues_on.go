@@ -94,7 +94,7 @@ func (l *landing[T]) SetStopped()        { l.abort(nil) }
 func (l *landing[T]) abort(err error) {
 	result := l.take()
 	if !l.shielded {
-		result.Discard()
+		drop(l.child, result)
 		result = failure[T](err)
 	}
 	result.Send(l.Release())

@@ -167,6 +167,6 @@ func (op *gather[T, R]) finish() {
 // discardAll drops the results that branches still hold.
 func discardAll[T any](branches []branch[T]) {
 	for i := range branches {
-		branches[i].take().Discard()
+		drop(branches[i].child, branches[i].take())
 	}
 }

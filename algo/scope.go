@@ -35,6 +35,8 @@ type Scope struct {
 	joiners   []*join
 	failures  []error // for Join
 	unhandled []error // for OnError, the first being handled now
+
+	futures futureBook
 }
 
 const (

@@ -49,6 +49,9 @@ func (op *join) Start() {
 }
 
 func (s *Scope) completeJoins() {
+	if s.abandonFutures() {
+		return
+	}
 	s.mu.Lock()
 	joiners := s.joiners
 	s.joiners = nil

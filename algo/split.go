@@ -1,7 +1,6 @@
 package algo
 
 import (
-	"reflect"
 	"runtime"
 	"sync"
 
@@ -78,16 +77,9 @@ func (s *shared[T]) complete(result exec.Result[T]) {
 func (s *shared[T]) hold(n int) {
 	s.unheld.Stop()
 	s.unheld = runtime.Cleanup{}
-	if s.holders += n; s.holders == 0 && s.result.Channel == exec.Value && mayNeedDiscard(s.result.Value) {
+	if s.holders += n; s.holders == 0 && s.result.Channel == exec.Value && exec.NeedsDiscard(s.result.Value) {
 		s.unheld = runtime.AddCleanup(s, exec.Result[T].Discard, s.result)
 	}
-}
-
-// mayNeedDiscard reports false only if [exec.Discard] would do nothing with v.
-func mayNeedDiscard[T any](v T) bool {
-	_, ok := any(v).(exec.Discarder)
-	t := reflect.TypeOf(v)
-	return ok || t != nil && t.Kind() == reflect.Slice
 }
 
 // drop discards a result that the sender from has sent, unless from shares it.

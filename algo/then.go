@@ -96,7 +96,7 @@ func (op *void[T]) Start() {
 }
 
 func (op *void[T]) SetValue(v T) {
-	exec.Discard(v)
+	drop(op.child, exec.Result[T]{Value: v})
 	op.Release().SetValue(exec.Unit{})
 }
 

@@ -117,9 +117,9 @@ func (op *tuple[A, B, C, D, R]) finish() {
 		op.SetValue(op.pack(a.Value, b.Value, c.Value, d.Value))
 		return
 	}
-	a.Discard()
-	b.Discard()
-	c.Discard()
-	d.Discard()
+	drop(op.a.child, a)
+	drop(op.b.child, b)
+	drop(op.c.child, c)
+	drop(op.d.child, d)
 	failure[R](err).Send(op.Release())
 }

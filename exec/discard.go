@@ -14,9 +14,16 @@ type Discarder interface {
 // if v is a slice, discards each element. Nil pointers are skipped.
 func Discard[T any](v T) {
 	// Boxing v to inspect it is free. Boxing it for discardValue allocates.
-	if _, ok := any(v).(Discarder); ok || mayHoldDiscarders(reflect.TypeOf(v)) {
+	if NeedsDiscard(v) {
 		discardValue(reflect.ValueOf(v))
 	}
+}
+
+// NeedsDiscard reports whether v is a [Discarder] or a slice that may hold one.
+// If not, [Discard] does nothing with it.
+func NeedsDiscard[T any](v T) bool {
+	_, ok := any(v).(Discarder)
+	return ok || mayHoldDiscarders(reflect.TypeOf(v))
 }
 
 var discarderType = reflect.TypeFor[Discarder]()

@@ -1,0 +1,67 @@
+package algo
+
+import (
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/fault"
+)
+
+// Associate makes each run of s count as work of scope: Join waits for it, and
+// it sees the scope's stop request as well as its own. Unlike spawned work, s
+// keeps its own environment, and its result goes to its own receiver, so its
+// failure is not the scope's. If the scope is closed, s never starts and
+// Associate completes stopped inside Start.
+//
+// It is P2300's associate, except that the association begins at Start: a
+// sender that is never run has no destructor to end one.
+func Associate[T any](s exec.Sender[T], scope *Scope) exec.Sender[T] {
+	op := &associate[T]{scope: scope}
+	op.linked.child, op.linked.token = s, scope.childEnv().StopToken()
+	return op
+}
+
+type associate[T any] struct {
+	exec.Slot[T]
+	scope  *Scope
+	linked stopWhen[T]
+}
+
+func (op *associate[T]) Attributes() exec.Attributes {
+	a := op.linked.Attributes()
+	a.OnStopped = nil
+	return a
+}
+
+func (op *associate[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	for !op.Claim(r) {
+		op = Associate(op.linked.child, op.scope).(*associate[T])
+	}
+	return op
+}
+
+func (op *associate[T]) Start() {
+	op.Begin()
+	if op.scope.enter() {
+		op.linked.Connect(op).Start()
+	} else {
+		op.Release().SetStopped()
+	}
+}
+
+func (op *associate[T]) SetValue(v T)       { op.finish(exec.Result[T]{Value: v}) }
+func (op *associate[T]) SetError(err error) { op.finish(failure[T](err)) }
+func (op *associate[T]) SetStopped()        { op.finish(failure[T](nil)) }
+
+// finish leaves the scope last, so that the receiver can still add work to it.
+func (op *associate[T]) finish(result exec.Result[T]) {
+	result.Send(op.Release())
+	op.scope.leaveAfter(result.Channel, result.Err)
+}
+
+// leaveAfter counts out a child whose result is not the scope's to report.
+func (s *Scope) leaveAfter(c exec.Channel, err error) {
+	if c == exec.Stopped || fault.IsStopped(err) {
+		(*spawned)(s).SetStopped()
+	} else {
+		s.leave()
+	}
+}

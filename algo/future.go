@@ -1,0 +1,221 @@
+package algo
+
+import (
+	"container/list"
+	"errors"
+	"runtime"
+	"sync"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+)
+
+// The errors of a future that has no result left to give.
+var (
+	ErrFutureTaken     = errors.New("algo: the future has had its one consumer")
+	ErrFutureAbandoned = errors.New("algo: the future was abandoned, and its value discarded")
+)
+
+// SpawnFuture starts s, inside the call, as a child of scope, and returns a
+// future: a sender of s's result. If the scope is closed, s never starts and the
+// future completes stopped. It is P2300's spawn_future.
+//
+// The future completes where s does, or inside Start if s has completed. A stop
+// request to it stops s, and it still waits for s. It can be run once; further
+// runs send [ErrFutureTaken], so share it with [Split]. A failure goes to the
+// future's consumer, and does not stop the scope.
+//
+// # Abandoned futures
+//
+// A future that has not been started is abandoned when
+//
+//   - it is passed to [exec.Discard], which also stops s,
+//   - the scope's Join completes, or
+//   - s has completed and the garbage collector finds the future unreachable.
+//
+// Then s's error becomes a failure of the scope, in time for Join to report it,
+// and a value that is or holds an [exec.Discarder] is discarded. A consumer that
+// comes after that gets [ErrFutureAbandoned] in place of such a value, and any
+// other result as usual. So take resources before joining.
+func SpawnFuture[T any](scope *Scope, s exec.Sender[T]) exec.Sender[T] {
+	p := &promise[T]{scope: scope}
+	f := &future[T]{promise: p}
+	if !scope.enter() {
+		p.done, p.result = true, failure[T](nil)
+		return f
+	}
+	e := scope.childEnv()
+	p.env, p.handle = e.WithStopToken(p.link.Open(e.StopToken())), f
+	s.Connect(p).Start()
+	return f
+}
+
+// A futureBook is what a scope knows of its futures.
+type futureBook struct {
+	mu sync.Mutex // guards the promises too
+	// owed lists the promises that hold an error or a resource which no consumer
+	// has come for. Each element is an abandoner.
+	owed list.List
+}
+
+type abandoner interface{ abandon() }
+
+// abandonFutures is called when a joining scope has become empty. It reports
+// whether Join must wait, in which case the scope will become empty again.
+func (s *Scope) abandonFutures() (again bool) {
+	s.futures.mu.Lock()
+	if s.futures.owed.Len() == 0 {
+		s.futures.mu.Unlock()
+		// Whoever is still abandoning one came in before taking it off the list.
+		return s.state.Load() >= oneChild
+	}
+	s.state.Add(oneChild)
+	for e := s.futures.owed.Front(); e != nil; e = s.futures.owed.Front() {
+		p := e.Value.(abandoner)
+		s.futures.mu.Unlock()
+		p.abandon()
+		s.futures.mu.Lock()
+	}
+	s.futures.mu.Unlock()
+	s.leave()
+	return true
+}
+
+// A promise is the receiver of a future's work, and keeps the result. It is
+// allocated apart from the future, so that it can outlive it.
+type promise[T any] struct {
+	scope *Scope
+	env   env.Env
+	link  env.StopLink
+
+	// Guarded by scope.futures.mu.
+	handle    *future[T] // what SpawnFuture returned, until the work is done
+	done      bool
+	taken     bool // a consumer has started
+	abandoned bool
+	result    exec.Result[T]
+	consumer  *future[T]    // if it is waiting
+	entry     *list.Element // in the book, while the result is owed
+	collector runtime.Cleanup
+}
+
+func (p *promise[T]) Env() env.Env       { return p.env }
+func (p *promise[T]) SetValue(v T)       { p.complete(exec.Result[T]{Value: v}) }
+func (p *promise[T]) SetError(err error) { p.complete(failure[T](err)) }
+func (p *promise[T]) SetStopped()        { p.complete(failure[T](nil)) }
+
+func (p *promise[T]) complete(result exec.Result[T]) {
+	p.link.Close()
+	book := &p.scope.futures
+	book.mu.Lock()
+	consumer, abandoned := p.consumer, p.abandoned
+	if consumer == nil {
+		p.result = result
+	}
+	if !p.taken && (result.Channel == exec.Error || result.Channel == exec.Value && exec.NeedsDiscard(result.Value)) {
+		p.entry = book.owed.PushBack(p)
+		p.collector = runtime.AddCleanup(p.handle, abandoner.abandon, abandoner(p))
+	}
+	p.done, p.consumer, p.handle = true, nil, nil
+	book.mu.Unlock()
+
+	if consumer != nil {
+		consumer.deliver(result)
+	} else if abandoned {
+		p.abandon()
+	}
+	p.scope.leaveAfter(result.Channel, result.Err)
+}
+
+// abandon disposes of the result, if it is owed.
+func (p *promise[T]) abandon() {
+	s := p.scope
+	s.futures.mu.Lock()
+	if p.entry == nil {
+		s.futures.mu.Unlock()
+		return
+	}
+	s.state.Add(oneChild) // Even a closed scope's Join must wait for this.
+	p.strikeOff()
+	result := p.result
+	if result.Channel == exec.Value {
+		p.result = failure[T](ErrFutureAbandoned)
+	}
+	s.futures.mu.Unlock()
+
+	if result.Channel == exec.Error {
+		(*spawned)(s).SetError(result.Err)
+	} else {
+		result.Discard()
+		s.leave()
+	}
+}
+
+// strikeOff takes p out of the book. The caller has the lock.
+func (p *promise[T]) strikeOff() {
+	if p.entry != nil {
+		p.scope.futures.owed.Remove(p.entry)
+		p.collector.Stop()
+		p.entry = nil
+	}
+}
+
+type future[T any] struct {
+	exec.Slot[T]
+	promise  *promise[T]
+	original *future[T] // of a copy, which must keep it from being collected
+	callback env.StopCallback
+}
+
+// Discard abandons the future, unless it has been started.
+func (op *future[T]) Discard() {
+	p := op.promise
+	p.scope.futures.mu.Lock()
+	taken := p.taken
+	p.abandoned = !taken
+	p.scope.futures.mu.Unlock()
+	if !taken {
+		p.link.RequestStop()
+		p.abandon()
+	}
+}
+
+func (op *future[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	for !op.Claim(r) {
+		op = &future[T]{promise: op.promise, original: op}
+	}
+	return op
+}
+
+func (op *future[T]) Start() {
+	op.Begin()
+	p := op.promise
+	mu := &p.scope.futures.mu
+	mu.Lock()
+	second := p.taken
+	p.taken = true
+	p.strikeOff()
+	mu.Unlock()
+	if second {
+		op.SetError(ErrFutureTaken)
+		return
+	}
+
+	op.callback.Register(op.Env().StopToken(), (*stopForwarder)(p.link.Source()))
+	mu.Lock()
+	done, result := p.done, p.result
+	p.result = exec.Result[T]{}
+	if !done {
+		p.consumer = op
+	}
+	mu.Unlock()
+	if done {
+		op.deliver(result)
+	}
+}
+
+// deliver need not fear a late stop callback: no later run registers one.
+func (op *future[T]) deliver(result exec.Result[T]) {
+	op.callback.Unregister()
+	result.Send(op.Release())
+}
