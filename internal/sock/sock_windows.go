@@ -57,6 +57,22 @@ func SetNonblocking(fd driver.FD, on bool) error {
 	return os.NewSyscallError("wsaioctl", control(windows.Handle(fd), fionbio, mode))
 }
 
+// SendOneSYN makes a TCP socket take the first refusal for an answer. Windows
+// would go on asking for two seconds, so this only saves time, and may fail.
+func SendOneSYN(fd driver.FD) {
+	const sioTCPInitialRTO = windows.IOC_IN | windows.IOC_VENDOR | 17
+	type parameters struct { // TCP_INITIAL_RTO_PARAMETERS
+		roundTrip       uint16
+		retransmissions uint8
+	}
+	const unspecified, none = 0xffff, 0xfe
+	p := parameters{roundTrip: unspecified, retransmissions: none}
+	if _, _, build := windows.RtlGetNtVersionNumbers(); build < 16299 {
+		p.retransmissions = 1 // Earlier builds would take none for a count.
+	}
+	_ = control(windows.Handle(fd), sioTCPInitialRTO, p)
+}
+
 // Protocol describes a socket's family, type and provider.
 func Protocol(fd driver.FD) (info windows.WSAProtocolInfo, err error) {
 	const soProtocolInfoW = 0x2005
@@ -64,6 +80,23 @@ func Protocol(fd driver.FD) (info windows.WSAProtocolInfo, err error) {
 	// The call is done with info when it returns.
 	err = windows.Getsockopt(windows.Handle(fd), windows.SOL_SOCKET, soProtocolInfoW, (*byte)(unsafe.Pointer(&info)), &size)
 	return info, os.NewSyscallError("getsockopt", err)
+}
+
+var accept = windows.NewLazySystemDLL("ws2_32.dll").NewProc("accept")
+
+// TryAccept returns a connection that is waiting at a non-blocking listener, if
+// there is one to be had.
+func TryAccept(listener driver.FD) (fd driver.FD, peer driver.Addr, ok bool) {
+	var raw syscall.RawSockaddrAny
+	size := int32(unsafe.Sizeof(raw))
+	// The conversions in the argument list keep both alive and in place.
+	s, _, _ := accept.Call(uintptr(listener), uintptr(unsafe.Pointer(&raw)), uintptr(unsafe.Pointer(&size)))
+	if windows.Handle(s) == windows.InvalidHandle {
+		return 0, driver.Addr{}, false
+	}
+	syscall.CloseOnExec(syscall.Handle(s))
+	sa, _ := raw.Sockaddr() // A peer without a name is still a peer.
+	return driver.FD(s), FromSockaddr(sa), true
 }
 
 // Release implements [driver.System].
