@@ -1,0 +1,118 @@
+package algo
+
+import (
+	"sync/atomic"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/fault"
+)
+
+// A chain of Thens runs as one operation, that of its last stage. The first
+// stage runs its child and holds the value, and the last has every function
+// applied to it under one recover. The stages between are only read, and each
+// costs two calls rather than a connect, a start and a completion.
+
+// A stage is a Then as the next one sees it.
+type stage[T any] interface {
+	first() firstStage
+	// apply runs the chain's functions, up to and including this stage's.
+	apply(held) T
+}
+
+// A firstStage is a [then], whatever its types.
+type firstStage interface {
+	exec.Advertiser
+	// feed runs the child for the chain that ends in last.
+	feed(last lastStage)
+}
+
+// A lastStage is a [laterThen], whatever its types.
+type lastStage interface {
+	Env() env.Env
+	SetError(error)
+	SetStopped()
+	evaluate(held)
+}
+
+// held is an *[input] with a value in it, whose type only the first stage knows.
+type held interface{ release() lastStage }
+
+// An input is the receiver of a chain's child.
+type input[T any] struct {
+	claimed atomic.Bool
+	last    lastStage
+	value   T
+}
+
+func (in *input[T]) Env() env.Env       { return in.last.Env() }
+func (in *input[T]) SetError(err error) { in.release().SetError(err) }
+func (in *input[T]) SetStopped()        { in.release().SetStopped() }
+
+func (in *input[T]) SetValue(v T) {
+	in.value = v
+	in.running().evaluate(in)
+}
+
+func (in *input[T]) running() lastStage {
+	if in.last == nil {
+		panic("algo: broken rule: exactly one completion follows each Start")
+	}
+	return in.last
+}
+
+func (in *input[T]) release() lastStage {
+	last := in.running()
+	var zero T
+	in.last, in.value = nil, zero
+	in.claimed.Store(false)
+	return last
+}
+
+func (op *then[T, U]) first() firstStage { return op }
+
+func (op *then[T, U]) feed(last lastStage) {
+	in := &op.input
+	if !in.claimed.CompareAndSwap(false, true) {
+		in = new(input[T])
+	}
+	in.last = last
+	op.child.Connect(in).Start()
+}
+
+func (op *then[T, U]) apply(h held) U {
+	in := h.(*input[T])
+	v := in.value
+	in.release()
+	return op.f(v)
+}
+
+// A laterThen is a Then of a Then.
+type laterThen[T, U any] struct {
+	exec.Slot[U]
+	head     firstStage
+	previous stage[T]
+	f        func(T) U
+}
+
+func (op *laterThen[T, U]) Attributes() exec.Attributes { return op.head.Attributes() }
+func (op *laterThen[T, U]) first() firstStage           { return op.head }
+func (op *laterThen[T, U]) apply(h held) U              { return op.f(op.previous.apply(h)) }
+
+func (op *laterThen[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
+	for !op.Claim(r) {
+		op = &laterThen[T, U]{head: op.head, previous: op.previous, f: op.f}
+	}
+	return op
+}
+
+func (op *laterThen[T, U]) Start() {
+	op.Begin()
+	op.head.feed(op)
+}
+
+func (op *laterThen[T, U]) evaluate(h held) {
+	r := op.Release()
+	u, err := fault.Call(op.apply, h)
+	send(r, u, err)
+}

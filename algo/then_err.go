@@ -1,0 +1,49 @@
+package algo
+
+import (
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/fault"
+)
+
+// ThenErr is like [Then] for a function that can fail: an error from f is sent
+// in place of its value.
+func ThenErr[T, U any](s exec.Sender[T], f func(T) (U, error)) exec.Sender[U] {
+	return &thenErr[T, U]{child: s, f: f}
+}
+
+type thenErr[T, U any] struct {
+	exec.Slot[U]
+	child exec.Sender[T]
+	f     func(T) (U, error)
+}
+
+func (op *thenErr[T, U]) Attributes() exec.Attributes {
+	return valueMayFail(exec.AttributesOf(op.child))
+}
+
+func (op *thenErr[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
+	for !op.Claim(r) {
+		op = &thenErr[T, U]{child: op.child, f: op.f}
+	}
+	return op
+}
+
+func (op *thenErr[T, U]) Start() {
+	op.Begin()
+	op.child.Connect(op).Start()
+}
+
+func (op *thenErr[T, U]) SetValue(v T) {
+	r := op.Release()
+	u, err := fault.CallErr(op.f, v)
+	send(r, u, err)
+}
+
+// send completes r with what a function returned.
+func send[T any](r exec.Receiver[T], v T, err error) {
+	if err != nil {
+		r.SetError(err)
+	} else {
+		r.SetValue(v)
+	}
+}

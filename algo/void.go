@@ -1,0 +1,30 @@
+package algo
+
+import "github.com/coio-go/senders/exec"
+
+// Void discards s's value and sends [exec.Unit] in its place.
+func Void[T any](s exec.Sender[T]) exec.Sender[exec.Unit] { return &void[T]{child: s} }
+
+type void[T any] struct {
+	exec.Slot[exec.Unit]
+	child exec.Sender[T]
+}
+
+func (op *void[T]) Attributes() exec.Attributes { return exec.AttributesOf(op.child) }
+
+func (op *void[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
+	for !op.Claim(r) {
+		op = &void[T]{child: op.child}
+	}
+	return op
+}
+
+func (op *void[T]) Start() {
+	op.Begin()
+	op.child.Connect(op).Start()
+}
+
+func (op *void[T]) SetValue(v T) {
+	drop(op.child, exec.Result[T]{Value: v})
+	op.Release().SetValue(exec.Unit{})
+}
