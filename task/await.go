@@ -87,7 +87,7 @@ func (a *awaiter[T]) complete(c exec.Channel) {
 		return
 	}
 	if exec.AttributesOf(a.sender).On(c) == f.scheduler {
-		f.resume()
+		f.resumeHere()
 	} else {
 		f.resumeOnScheduler()
 	}

@@ -145,6 +145,17 @@ func (f *fiber) finish() {
 // panicked, that operation may yet complete, and must not find a new task.
 func (f *fiber) reusable() bool { return !f.co.Exited() && f.state.Load() == completed }
 
+// resumeHere resumes the fiber, from its scheduler. A loop does so once the
+// completion has returned: after a switch of stacks the processor mispredicts
+// the return from every frame that is still open, at several nanoseconds each.
+func (f *fiber) resumeHere() {
+	if f.host != nil {
+		f.host.loop.HandOff(&f.node)
+	} else {
+		f.resume()
+	}
+}
+
 // resumeOnScheduler resumes the fiber, from anywhere.
 func (f *fiber) resumeOnScheduler() {
 	if f.host != nil {

@@ -52,6 +52,7 @@ type Loop struct {
 	lifetime  sync.RWMutex // keeps Close from the driver while a handle is attached
 	consuming atomic.Bool  // passes the fields below from consumer to consumer
 
+	handoffs  queue // what the running node has left to do
 	ready     queue
 	pending   []*Call // those that the driver has
 	holds     int     // Hold less Unhold
@@ -95,6 +96,10 @@ func (l *Loop) Post(n *Node) bool {
 	}
 	return pushed
 }
+
+// HandOff has n run as soon as the running node returns, as part of the same
+// completion. Consumer only, and the caller must count as work.
+func (l *Loop) HandOff(n *Node) { l.handoffs.push(n) }
 
 // rouse makes a sleeping consumer look again at state that the caller has just
 // changed. The consumer marks itself asleep and then reads that state, so

@@ -62,7 +62,14 @@ func (l *Loop) RunUntil(done *bool) error {
 // and what those post waits for the next, so no source starves another.
 func (l *Loop) consume(limit int, maySleep bool, done *bool) (completions int, err error) {
 	defer l.pace.rest()
-	for turns := 0; completions < limit && !*done; {
+	for turns := 0; ; {
+		if n := l.handoffs.pop(); n != nil {
+			n.Runner.Run()
+			continue
+		}
+		if completions == limit || *done {
+			break
+		}
 		if n := l.ready.pop(); n != nil {
 			l.pace.budget--
 			if n.Runner.Run() {
