@@ -1,0 +1,51 @@
+// Ticker runs a task that ticks forever, and a second that stops it from outside
+// after a second.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"time"
+
+	"github.com/coio-go/senders/algo"
+	"github.com/coio-go/senders/backend"
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/syncwait"
+	"github.com/coio-go/senders/task"
+)
+
+func main() {
+	if err := run(os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(out io.Writer) error {
+	var stop env.StopSource
+	ticker := task.Do(func(t *task.Task) error {
+		defer fmt.Fprintln(out, "stopped") // A stopped Sleep does not return, but defers run.
+		for tick := 0; ; tick++ {
+			t.Sleep(100 * time.Millisecond)
+			fmt.Fprintln(out, "tick", tick)
+		}
+	})
+	stopper := task.Do(func(t *task.Task) error {
+		t.Sleep(time.Second)
+		stop.RequestStop()
+		return nil
+	})
+
+	loop := backend.NewTimeLoop()
+	var scope algo.Scope
+	scope.SpawnOn(loop.Scheduler(), algo.StopWhen(ticker, stop.Token()))
+	scope.SpawnOn(loop.Scheduler(), stopper)
+
+	if _, err := loop.Run(); err != nil { // Run returns when both tasks have ended.
+		return err
+	}
+	_, err := syncwait.SyncWait(scope.Join())
+	return errors.Join(err, loop.Close())
+}
