@@ -39,6 +39,8 @@ type builder struct {
 	built  map[*model.Node]sender
 	splits map[*model.Node]exec.Sender[int64]
 	rounds []*atomic.Int64
+
+	unowned sync.WaitGroup // the shared trees that are running, which the root does not wait for
 }
 
 func newBuilder(h host) *builder {
@@ -120,6 +122,8 @@ func (b *builder) assemble(n *model.Node, kids []sender) sender {
 		})
 	case "finally":
 		return unshieldedFinally(kids[0], kids[1])
+	case "shielded_finally":
+		return algo.Finally(kids[0], algo.Void(kids[1]))
 
 	case "unstoppable":
 		return algo.Unstoppable(kids[0])
@@ -141,9 +145,18 @@ func (b *builder) assemble(n *model.Node, kids []sender) sender {
 		return whenAll(n, kids, mint)
 	case "when_any":
 		return algo.WhenAny(kids...)
+	case "first_value":
+		return algo.FirstValue(kids...)
+	case "when_all_results":
+		return fold(n, mint, algo.WhenAllResults(kids...), func(results []exec.Result[*resource]) (parts []int64) {
+			for _, r := range results {
+				parts = append(parts, int64(r.Channel), outcome(r).N)
+			}
+			return parts
+		})
 	case "split":
 		if b.splits[n.Kids[0]] == nil {
-			b.splits[n.Kids[0]] = algo.Split(algo.Then(kids[0], (*resource).take))
+			b.splits[n.Kids[0]] = algo.Split(algo.Then(b.counted(kids[0]), (*resource).take))
 		}
 		return algo.Then(b.splits[n.Kids[0]], mint)
 
@@ -158,6 +171,12 @@ func (b *builder) assemble(n *model.Node, kids []sender) sender {
 			must(b.call(n, v.take()))
 			return rounds.Add(1)%n.N == 0
 		})), constant(0))
+	case "retry":
+		policy := algo.RetryPolicy{Attempts: int(n.N), Delay: algo.NoDelay, Jitter: algo.NoJitter}
+		if n.Mode == "wait" {
+			policy.Delay = tick
+		}
+		return algo.Retry(kids[0], policy)
 
 	case "scope":
 		return algo.Then(b.scope(n, kids), constant(0))
@@ -174,6 +193,17 @@ func (b *builder) assemble(n *model.Node, kids []sender) sender {
 		return b.task(n, kids, mint)
 	}
 	panic("no sender for op " + n.Op)
+}
+
+// counted returns s, counting as unowned work while it runs.
+func (b *builder) counted(s sender) sender {
+	return starter[*resource](func(r exec.Receiver[*resource]) {
+		b.unowned.Add(1)
+		s.Connect(receiver{r.Env, func(result exec.Result[*resource]) {
+			result.Send(r)
+			b.unowned.Done()
+		}}).Start()
+	})
 }
 
 // number returns the model's number for sch.
@@ -235,29 +265,30 @@ func whenAll(n *model.Node, kids []sender, mint func(int64) *resource) sender {
 		switch len(kids) {
 		case 2:
 			return fold(n, mint, algo.WhenAll2(kids[0], kids[1]),
-				func(t algo.Tuple2[r, r]) []r { return []r{t.A, t.B} })
+				func(t algo.Tuple2[r, r]) []int64 { return takeAll(t.A, t.B) })
 		case 3:
 			return fold(n, mint, algo.WhenAll3(kids[0], kids[1], kids[2]),
-				func(t algo.Tuple3[r, r, r]) []r { return []r{t.A, t.B, t.C} })
+				func(t algo.Tuple3[r, r, r]) []int64 { return takeAll(t.A, t.B, t.C) })
 		case 4:
 			return fold(n, mint, algo.WhenAll4(kids[0], kids[1], kids[2], kids[3]),
-				func(t algo.Tuple4[r, r, r, r]) []r { return []r{t.A, t.B, t.C, t.D} })
+				func(t algo.Tuple4[r, r, r, r]) []int64 { return takeAll(t.A, t.B, t.C, t.D) })
 		}
 	}
-	return fold(n, mint, algo.WhenAll(kids...), func(values []r) []r { return values })
+	return fold(n, mint, algo.WhenAll(kids...), func(values []r) []int64 { return takeAll(values...) })
 }
 
-func fold[T any](n *model.Node, mint func(int64) *resource, all exec.Sender[T], parts func(T) []*resource) sender {
+func fold[T any](n *model.Node, mint func(int64) *resource, all exec.Sender[T], parts func(T) []int64) sender {
 	if n.Mode == "void" {
 		return algo.Then(algo.Void(all), func(exec.Unit) *resource { return mint(0) })
 	}
-	return algo.Then(all, func(values T) *resource {
-		var numbers []int64
-		for _, v := range parts(values) {
-			numbers = append(numbers, v.take())
-		}
-		return mint(model.Mix(numbers...))
-	})
+	return algo.Then(all, func(values T) *resource { return mint(model.Mix(parts(values)...)) })
+}
+
+func takeAll(values ...*resource) (numbers []int64) {
+	for _, v := range values {
+		numbers = append(numbers, v.take())
+	}
+	return numbers
 }
 
 var nearestScope = env.NewKey[func() *algo.Scope]("nearest scope")
@@ -383,6 +414,9 @@ func codeOf(err error) int64 {
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return model.DeadlineExceeded
+	}
+	if err == exec.ErrStopped {
+		return model.Interrupted
 	}
 	return foreign
 }

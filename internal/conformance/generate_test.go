@@ -69,17 +69,23 @@ var (
 		leaf leaf leaf leaf leaf leaf leaf`)
 	plainForks = strings.Fields(`then then upon_error upon_stopped let_value let_value let_error let_stopped sequence
 		stopped_as_error stopped_as_optional finally unstoppable stop_when stop_when starts_on continues_on
-		continues_on when_all when_all when_all when_any when_any repeat_until`)
+		continues_on when_all when_all when_all when_any when_any repeat_until
+		shielded_finally first_value first_value when_all_results retry retry`)
 	scheduledTips  = slices.Concat(plainTips, strings.Fields(`read_scheduler read_scheduler after after`))
 	scheduledForks = slices.Concat(plainForks, strings.Fields(`on affine timeout timeout timeout scope scope task task task`))
 	scopedTips     = slices.Concat(scheduledTips, strings.Fields(`stop_scope stop_scope close_scope`))
 	scopedForks    = slices.Concat(scheduledForks, strings.Fields(`spawn spawn spawn spawn`))
+
+	calmTips  = strings.Fields(`just leaf leaf schedule schedule after read_stop_requested`)
+	calmForks = strings.Fields(`then let_value sequence finally shielded_finally stopped_as_optional stop_when starts_on
+		continues_on on affine when_all when_all when_all when_all_results repeat_until retry scope task task`)
 )
 
 // A grower grows the trees of one case.
 type grower struct {
 	dice
 	splits bool // whether to use split, which makes a tree good for one run only
+	calm   bool // whether to use only what succeeds, and so has one result in any order
 	lastID int
 	shared []*model.Node
 }
@@ -87,9 +93,12 @@ type grower struct {
 // tree returns a tree of about size nodes.
 func (g *grower) tree(size int, h habitat) *model.Node {
 	tips, forks := scheduledTips, scheduledForks
-	if h.shared {
+	switch {
+	case g.calm:
+		tips, forks = calmTips, calmForks
+	case h.shared:
 		tips, forks = plainTips, plainForks
-	} else if h.inScope {
+	case h.inScope:
 		tips, forks = scopedTips, scopedForks
 	}
 	switch {
@@ -131,7 +140,7 @@ func (g *grower) node(op string, size int, h habitat) *model.Node {
 	case "let_value", "let_error", "let_stopped":
 		kids = 2
 		g.function(n)
-	case "sequence", "finally":
+	case "sequence", "finally", "shielded_finally":
 		kids = 2
 	case "stopped_as_error":
 		n.N = g.number()
@@ -141,7 +150,14 @@ func (g *grower) node(op string, size int, h habitat) *model.Node {
 		n.Sched = g.below(model.Schedulers)
 	case "when_all":
 		n.Mode, kids = pick(g.dice, "", "", "tuple", "tuple", "void"), pick(g.dice, 1, 2, 2, 2, 3, 3, 4, 5)
-	case "when_any":
+	case "when_all_results":
+		n.Mode, kids = pick(g.dice, "", "", "void"), g.below(4)
+	case "retry":
+		n.N = pick[int64](g.dice, 1, 2, 3, 3)
+		if !h.shared && !g.oneIn(3) {
+			n.Mode = "wait"
+		}
+	case "when_any", "first_value":
 		kids = pick(g.dice, 1, 2, 2, 2, 3, 3, 4)
 	case "timeout":
 		n.N = g.ticks()
@@ -159,7 +175,7 @@ func (g *grower) node(op string, size int, h habitat) *model.Node {
 		for range kids {
 			n.Verbs = append(n.Verbs, pick(g.dice, verbs...))
 		}
-		if g.oneIn(8) {
+		if !g.calm && g.oneIn(8) {
 			n.Fail = new(g.number())
 		}
 	}
@@ -179,6 +195,9 @@ func (g *grower) node(op string, size int, h habitat) *model.Node {
 }
 
 func (g *grower) function(n *model.Node) {
+	if g.calm {
+		return
+	}
 	if g.oneIn(6) {
 		n.Fire = new(g.below(model.Tokens))
 	}
@@ -249,6 +268,10 @@ var (
 		g.splits = g.oneIn(4)
 		return []*model.Node{g.anyTree()}
 	})
+	calmTrees = scenarios(func(g *grower) []*model.Node {
+		g.calm = true
+		return []*model.Node{g.anyTree()}
+	})
 )
 
 // play takes the script's steps and then runs the tree out.
@@ -272,7 +295,7 @@ func (s *stage) runOut(trace []record) []record {
 	for len(s.leaves) > 0 || len(s.timers) > 0 {
 		step := model.Step{Do: "tick"}
 		if len(s.leaves) > 0 {
-			step = model.Step{Do: "value", Leaf: s.leaves[0].id, N: int64(len(trace))}
+			step = model.Step{Do: "value", Leaf: s.leaves[0].id, N: int64(s.leaves[0].id)}
 		}
 		if trace = s.record(trace, step); len(trace) == tooMany {
 			panic("the tree does not end")

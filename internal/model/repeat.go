@@ -18,3 +18,29 @@ func (w *World) repeatUntil(n *Node, e env, done receiver) {
 		})
 	}))
 }
+
+// retry runs its kid until it does not fail, at most N times. In mode "wait" it
+// waits one tick after the first failure, and twice as long after each next. A
+// panic is never retried, and a stop request does not hide that there were
+// failures.
+func (w *World) retry(n *Node, e env, done receiver, attempt int64) {
+	w.start(n.Kids[0], e, func(r Result) {
+		stopping := e.stop.stopRequested()
+		switch {
+		case r.Channel == Stopped && attempt > 1 && stopping:
+			done(interrupted)
+		case r.Channel != Error || r.Panicked || r.OnlyStop || attempt == n.N || stopping:
+			done(r)
+		case n.Mode != "wait":
+			w.retry(n, e, done, attempt+1)
+		default:
+			w.after(1<<(attempt-1), e, func(Result) {
+				if e.stop.stopRequested() {
+					done(interrupted)
+				} else {
+					w.retry(n, e, done, attempt+1)
+				}
+			})
+		}
+	})
+}

@@ -33,7 +33,7 @@ func (w *World) scope(n *Node, e env, done receiver) {
 	}
 	w.join(s, e, func(r Result) {
 		if len(failures) > 0 {
-			r = joined(failures)
+			r = joined(failures...)
 		}
 		done(r)
 	})
@@ -46,13 +46,13 @@ func (w *World) spawn(s *scope, work *Node) bool {
 	}
 	s.running++
 	w.start(work, s.env.withStop(&s.stop), func(r Result) {
-		switch r.Channel {
-		case Value:
+		switch {
+		case r.Channel == Value:
 			w.discard(r)
-		case Error:
-			s.onError(r)
-		case Stopped:
+		case r.cutShort():
 			s.cutShort = s.cutShort || s.stop.requested
+		default:
+			s.onError(r)
 		}
 		if s.running--; s.running == 0 && s.onEmpty != nil {
 			s.onEmpty()

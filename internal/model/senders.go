@@ -54,6 +54,8 @@ func (w *World) start(n *Node, e env, done receiver) {
 		w.stoppedAsOptional(n, e, done)
 	case "finally":
 		w.finally(n, e, done)
+	case "shielded_finally":
+		w.shieldedFinally(n, e, done)
 
 	// Adaptors of the stop token.
 	case "unstoppable":
@@ -78,6 +80,10 @@ func (w *World) start(n *Node, e env, done receiver) {
 		w.whenAll(n, e, done)
 	case "when_any":
 		w.whenAny(n, e, done)
+	case "first_value":
+		w.firstValue(n, e, done)
+	case "when_all_results":
+		w.whenAllResults(n, e, done)
 	case "split":
 		w.split(n, e, done)
 
@@ -88,6 +94,8 @@ func (w *World) start(n *Node, e env, done receiver) {
 		w.timeout(n, e, done)
 	case "repeat_until":
 		w.repeatUntil(n, e, done)
+	case "retry":
+		w.retry(n, e, done, 1)
 
 	// Owners of work: scope.go and task.go.
 	case "scope":
@@ -204,6 +212,22 @@ func (w *World) finally(n *Node, e env, done receiver) {
 			}
 			w.discard(kept)
 			done(cleanup)
+		})
+	})
+}
+
+// shieldedFinally is the library's: the cleanup cannot be stopped, and if it
+// fails, no error is lost.
+func (w *World) shieldedFinally(n *Node, e env, done receiver) {
+	w.start(n.Kids[0], e, func(kept Result) {
+		w.start(n.Kids[1], e.withStop(nil), func(cleanup Result) {
+			if cleanup.Channel == Value {
+				w.discard(cleanup)
+				done(kept)
+			} else {
+				w.discard(kept)
+				done(joined(kept, cleanup))
+			}
 		})
 	})
 }

@@ -131,11 +131,12 @@ func (w *World) withScope(n *Node, e env, done receiver) {
 		// The task awaits the join, and so hops home after it like after any sender.
 		w.join(s, e, w.affine(&Node{Op: "join"}, e, func(join Result) {
 			remove()
-			if r.Channel == Error {
+			// That a failure of the work stopped the body is no second failure.
+			if r.Channel == Error && (!r.OnlyStop || len(failures) == 0) {
 				failures = append([]Result{r}, failures...)
 			}
 			if len(failures) > 0 {
-				r = joined(failures)
+				r = joined(failures...)
 			} else if join.Channel == Stopped {
 				r = stopped
 			}

@@ -42,7 +42,7 @@ func (w *World) timeout(n *Node, e env, done receiver) {
 	w.start(n.Kids[0], e.withStop(inner), func(r Result) {
 		unlink()
 		w.requestStop(disarm)
-		if r.Channel == Stopped && expired {
+		if r.cutShort() && expired {
 			r = failure(DeadlineExceeded)
 		}
 		done(r)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -20,15 +21,25 @@ type Result struct {
 	Channel  Channel
 	N        int64
 	Panicked bool // the error is, or includes, a panic
+	OnlyStop bool // the error says no more than how far stopped work had got
 }
 
-// DeadlineExceeded is the code of a timeout's error.
-const DeadlineExceeded = 9999
+// The codes of the errors that algorithms make.
+const (
+	DeadlineExceeded = 9999
+	Interrupted      = 9998 // a retry was stopped after a failure
+)
 
 func value(n int64) Result   { return Result{Channel: Value, N: n} }
 func failure(n int64) Result { return Result{Channel: Error, N: n} }
 
-var stopped = Result{Channel: Stopped}
+var (
+	stopped     = Result{Channel: Stopped}
+	interrupted = Result{Channel: Error, N: Interrupted, OnlyStop: true}
+)
+
+// cutShort reports whether r is stopped, or an error that counts as that.
+func (r Result) cutShort() bool { return r.Channel == Stopped || r.OnlyStop }
 
 // String returns "value N", "error N" or "stopped".
 func (r Result) String() string {
@@ -52,14 +63,18 @@ func Mix(numbers ...int64) int64 {
 	return mixed
 }
 
-// joined makes one error of several.
-func joined(errs []Result) Result {
-	if len(errs) == 1 {
+// joined makes one error of the errors among results. With none, it is stopped.
+func joined(results ...Result) Result {
+	errs := slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.Channel != Error })
+	switch len(errs) {
+	case 0:
+		return stopped
+	case 1:
 		return errs[0]
 	}
-	r := failure(Mix(numbers(errs)...))
+	r := Result{Channel: Error, N: Mix(numbers(errs)...), OnlyStop: true}
 	for _, err := range errs {
-		r.Panicked = r.Panicked || err.Panicked
+		r.Panicked, r.OnlyStop = r.Panicked || err.Panicked, r.OnlyStop && err.OnlyStop
 	}
 	return r
 }

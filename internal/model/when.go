@@ -13,6 +13,10 @@ func (w *World) together(n *Node, e env, decisive []Channel, finish func(results
 		arrivals []int
 		waiting  = len(n.Kids)
 	)
+	if waiting == 0 {
+		finish(nil, nil)
+		return
+	}
 	unlink := w.link(e.stop, inner)
 	for i, kid := range n.Kids {
 		w.start(kid, e.withStop(inner), func(r Result) {
@@ -44,12 +48,7 @@ func (w *World) whenAll(n *Node, e env, done receiver) {
 				}
 			}
 		}
-		if n.Mode == "void" {
-			w.discard(results...)
-			done(value(0))
-		} else {
-			done(value(Mix(numbers(results)...)))
-		}
+		done(w.mixOrDrop(n, results, numbers(results)))
 	})
 }
 
@@ -60,6 +59,37 @@ func (w *World) whenAny(n *Node, e env, done receiver) {
 	w.together(n, e, []Channel{Value, Error, Stopped}, func(results []Result, arrivals []int) {
 		done(w.keepOnly(arrivals[0], results))
 	})
+}
+
+// firstValue is a race that only a value can win.
+func (w *World) firstValue(n *Node, e env, done receiver) {
+	w.together(n, e, []Channel{Value}, func(results []Result, arrivals []int) {
+		if i := slices.IndexFunc(arrivals, func(i int) bool { return results[i].Channel == Value }); i >= 0 {
+			done(w.keepOnly(arrivals[i], results))
+		} else {
+			done(joined(results...))
+		}
+	})
+}
+
+// whenAllResults stops no one, and sends each kid's channel and number, mixed.
+// In mode "void" it drops them.
+func (w *World) whenAllResults(n *Node, e env, done receiver) {
+	w.together(n, e, nil, func(results []Result, _ []int) {
+		var parts []int64
+		for _, r := range results {
+			parts = append(parts, int64(r.Channel), r.N)
+		}
+		done(w.mixOrDrop(n, results, parts))
+	})
+}
+
+func (w *World) mixOrDrop(n *Node, results []Result, parts []int64) Result {
+	if n.Mode == "void" {
+		w.discard(results...)
+		return value(0)
+	}
+	return value(Mix(parts...))
 }
 
 func (w *World) keepOnly(winner int, results []Result) Result {
