@@ -36,8 +36,3 @@ func (o *overlapped) beginOnFile() (pending bool, err error) {
 func (o *overlapped) writeFile(buf []byte) error {
 	return windows.WriteFile(o.handle(), buf[:min(len(buf), writeLimit(o.request.Handle))], &o.moved, &o.Overlapped)
 }
-
-// isEndOfStream reports whether a read's error only says that nothing is left.
-func isEndOfStream(err error) bool {
-	return err == windows.ERROR_HANDLE_EOF || err == windows.ERROR_BROKEN_PIPE //nolint:errorlint // A bare errno.
-}

@@ -1,12 +1,14 @@
 package backend
 
 import (
+	"errors"
 	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/sock"
 )
 
 // An overlapped is the state of one request's system call.
@@ -82,6 +84,9 @@ func (o *overlapped) settle(err error) (done bool) {
 	}
 	switch r.Op {
 	case driver.Read, driver.Write, driver.WriteVector:
+		if r.Op == driver.Read && isOverflow(err) {
+			o.moved = uint32(min(len(r.Buf), sock.MaxTransfer)) // A call that fails at once gives no count.
+		}
 		// Bytes that moved are reported. An error that lasts meets the next call.
 		if r.N = int(o.moved); r.N > 0 || r.Op == driver.Read && isEndOfStream(err) {
 			err = nil
@@ -102,6 +107,17 @@ func (o *overlapped) settle(err error) (done bool) {
 	}
 	r.Err = err
 	return true
+}
+
+// isEndOfStream reports whether a read's error only says that nothing is left.
+func isEndOfStream(err error) bool {
+	return errors.Is(err, windows.ERROR_HANDLE_EOF) || errors.Is(err, windows.ERROR_BROKEN_PIPE)
+}
+
+// isOverflow reports whether a read's error only says that it filled its buffer
+// with the start of a longer message.
+func isOverflow(err error) bool {
+	return errors.Is(err, windows.WSAEMSGSIZE) || errors.Is(err, windows.ERROR_MORE_DATA)
 }
 
 // A callTable owns every overlapped of one port. It reuses them and frees none,

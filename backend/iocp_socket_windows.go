@@ -72,10 +72,10 @@ func (o *overlapped) sendMessage(m *driver.Message) error {
 
 func (o *overlapped) settleReceive(err error) error {
 	m := &o.request.Messages[0]
-	switch err { //nolint:errorlint // A bare errno.
-	case nil:
+	switch {
+	case err == nil:
 		m.N, m.Truncated = int(o.moved), false
-	case windows.WSAEMSGSIZE: // The buffer has been filled, and the source stored.
+	case isOverflow(err): // The source has been stored all the same.
 		m.N, m.Truncated = len(m.Buf), true
 	default:
 		return err

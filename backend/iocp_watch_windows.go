@@ -40,11 +40,8 @@ func (o *overlapped) settleWatch(err error) (done bool) {
 	}
 }
 
-// mayBeReady reports whether a probe's error is no worse than that there is a
-// message, which did not fit, or that the stream has ended.
-func mayBeReady(err error) bool {
-	return err == nil || err == windows.WSAEMSGSIZE || err == windows.ERROR_MORE_DATA || isEndOfStream(err) //nolint:errorlint // A bare errno.
-}
+// mayBeReady reports whether a probe's result is a reason to make an Attempt.
+func mayBeReady(err error) bool { return err == nil || isOverflow(err) || isEndOfStream(err) }
 
 func (o *overlapped) probe() error {
 	switch r := o.request; {

@@ -139,10 +139,10 @@ func (OS) TryWrite(h *driver.Handle, buf []byte) (int, error) {
 
 // outcome turns what a call returned into a request's N and Err.
 func outcome(n uint32, err error) (int, error) {
-	switch err { //nolint:errorlint // A bare errno.
-	case nil:
+	switch {
+	case err == nil:
 		return int(n), nil
-	case windows.WSAEWOULDBLOCK:
+	case errors.Is(err, windows.WSAEWOULDBLOCK):
 		return 0, driver.ErrWouldBlock
 	default:
 		return 0, err
