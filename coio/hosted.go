@@ -4,6 +4,7 @@ import (
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/loop"
 )
 
@@ -77,4 +78,22 @@ func (op *hostedOp[T]) SetStopped()        { op.post(exec.Result[T]{Channel: exe
 func (op *hostedOp[T]) post(result exec.Result[T]) {
 	op.result, op.completed = result, true
 	op.loop.Post(&op.node)
+}
+
+// onLoop advertises that s completes on l, which the caller has seen to.
+func onLoop[T any](l *loop.Loop, s exec.Sender[T]) exec.Sender[T] { return &advertised[T]{s, l} }
+
+type advertised[T any] struct {
+	exec.Sender[T]
+	loop *loop.Loop
+}
+
+func (s *advertised[T]) Attributes() exec.Attributes { return s.loop.Attributes() }
+
+// refuse returns the sender of an operation on o that fails with err, or with a
+// closed error if o is closed by then.
+func refuse[T any](o *object, op string, err error) exec.Sender[T] {
+	return hosted(o.handle.Loop(), algo.Defer(func() exec.Sender[T] {
+		return algo.JustError[T](o.control(op, func(driver.System, driver.FD) error { return err }))
+	}))
 }

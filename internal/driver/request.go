@@ -33,6 +33,11 @@ const (
 	Sync
 )
 
+// AtPosition is the Offset of a stream's request. On a Unix File it stands for
+// the kernel's position, which the request advances. On a Windows File only a
+// write has it, and goes to the end. A handle that is no File ignores Offset.
+const AtPosition = -1
+
 // Inbound reports whether op waits for something to read.
 func (op Op) Inbound() bool { return op < Write }
 

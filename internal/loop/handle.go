@@ -115,6 +115,9 @@ func (h *Handle) Cancel() {
 	}
 }
 
+// Cancels returns a count that each Cancel changes.
+func (h *Handle) Cancels() uint32 { return h.cancels.Load() }
+
 // sweeps are the handles whose pending calls the consumer must look over. They
 // do not go through the inbox, where one that came just too late would count as
 // work and keep the loop from closing.

@@ -1,0 +1,193 @@
+//go:build unix
+
+package coio
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/sock"
+)
+
+// canAwaitBlocking says that the drivers can tell when a pipe in blocking mode
+// is ready.
+const canAwaitBlocking = true
+
+// The kernel keeps the position, so it is shared with whoever shares the file,
+// as a shell does that has redirected its output.
+type position struct{}
+
+func (*File) streamOffset(driver.Op) int64 { return driver.AtPosition }
+func (*File) advance(driver.Op, int)       {}
+
+func (*File) seek(fd driver.FD, offset int64, whence int) (int64, error) {
+	at, err := syscall.Seek(int(fd), offset, whence)
+	if err != nil {
+		return 0, err
+	}
+	return at, nil
+}
+
+// uninterrupted repeats call while a signal cuts it short.
+func uninterrupted(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, syscall.EINTR) {
+			return err
+		}
+	}
+}
+
+// maxOpenPause is the longest that a FIFO's reader waits to be noticed.
+const maxOpenPause = 20 * time.Millisecond
+
+// openFile never blocks in open(2), which nothing could stop. Where that would
+// wait, for a FIFO's reader or a lease's holder, it tries again until ctx ends.
+func openFile(ctx context.Context, name string, flag int, perm fs.FileMode) (driver.FD, traits, error) {
+	for pause := maxOpenPause / 64; ; pause = min(2*pause, maxOpenPause) {
+		fd, t, err := tryOpen(name, flag, perm)
+		if flag&syscall.O_NONBLOCK != 0 || !openWouldWait(name, err) {
+			return fd, t, err
+		}
+		select {
+		case <-ctx.Done():
+			return 0, traits{}, exec.ErrStopped
+		case <-time.After(pause):
+		}
+	}
+}
+
+func openWouldWait(name string, err error) bool {
+	if errors.Is(err, syscall.ENXIO) {
+		info, err := os.Stat(name)
+		return err == nil && info.Mode().Type() == fs.ModeNamedPipe
+	}
+	return errors.Is(err, syscall.EWOULDBLOCK)
+}
+
+func tryOpen(name string, flag int, perm fs.FileMode) (driver.FD, traits, error) {
+	var fd int
+	if err := uninterrupted(func() (err error) {
+		fd, err = syscall.Open(name, flag|syscall.O_CLOEXEC|syscall.O_NONBLOCK, modeBits(perm))
+		return err
+	}); err != nil {
+		return 0, traits{}, err
+	}
+	t, fifo, err := inspect(fd)
+	t.early = fifo
+	if err == nil && t.kind == driver.File {
+		// io_uring would take the flag to mean that it must not wait for the disk.
+		err = syscall.SetNonblock(fd, false)
+	}
+	if err != nil {
+		return 0, traits{}, errors.Join(err, syscall.Close(fd))
+	}
+	return driver.FD(fd), t, nil
+}
+
+func modeBits(perm fs.FileMode) uint32 {
+	bits := uint32(perm.Perm())
+	for mode, bit := range map[fs.FileMode]uint32{fs.ModeSetuid: syscall.S_ISUID, fs.ModeSetgid: syscall.S_ISGID, fs.ModeSticky: syscall.S_ISVTX} {
+		if perm&mode != 0 {
+			bits |= bit
+		}
+	}
+	return bits
+}
+
+func inspect(fd int) (t traits, fifo bool, err error) {
+	var stat syscall.Stat_t
+	if err := uninterrupted(func() error { return syscall.Fstat(fd, &stat) }); err != nil {
+		return t, false, err
+	}
+	flags, err := unix.FcntlInt(uintptr(fd), syscall.F_GETFL, 0)
+	t.appending = flags&syscall.O_APPEND != 0
+	switch stat.Mode & syscall.S_IFMT {
+	case syscall.S_IFREG, syscall.S_IFDIR, syscall.S_IFBLK:
+		t.kind = driver.File
+	default:
+		t.kind, t.blocking = driver.Pipe, flags&syscall.O_NONBLOCK == 0
+	}
+	return t, stat.Mode&syscall.S_IFMT == syscall.S_IFIFO, err
+}
+
+func isStandardStream(fd driver.FD) bool { return int(fd) <= syscall.Stderr }
+
+// adoptDescriptor returns a duplicate of original, and changes nothing.
+func adoptDescriptor(original driver.FD) (driver.FD, traits, error) {
+	t, _, err := inspect(int(original))
+	if err != nil {
+		return 0, t, err
+	}
+	fd, err := unix.FcntlInt(uintptr(original), unix.F_DUPFD_CLOEXEC, syscall.Stderr+1)
+	return driver.FD(fd), t, err
+}
+
+func fileSize(fd driver.FD) (int64, error) {
+	var stat syscall.Stat_t
+	err := uninterrupted(func() error { return syscall.Fstat(int(fd), &stat) })
+	return stat.Size, err
+}
+
+func truncateFile(fd driver.FD, size int64) error {
+	return uninterrupted(func() error { return syscall.Ftruncate(int(fd), size) })
+}
+
+// isReady reports whether op would not have to wait, if only because it would
+// fail.
+func isReady(fd driver.FD, op driver.Op) bool { return pollFor(fd, op, 0) }
+
+func pollFor(fd driver.FD, op driver.Op, milliseconds int) bool {
+	entry := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}
+	if op.Inbound() {
+		entry[0].Events = unix.POLLIN
+	}
+	err := uninterrupted(func() error {
+		_, err := unix.Poll(entry, milliseconds)
+		return err
+	})
+	return err != nil || entry[0].Revents != 0
+}
+
+// sureRoom returns how much a pipe that is ready takes without waiting, which is
+// PIPE_BUF.
+func sureRoom() int {
+	if runtime.GOOS == "linux" {
+		return 4096
+	}
+	return 512
+}
+
+// moveBlocking makes m's system call, which may block.
+func moveBlocking(h *driver.Handle, m motion) (n int, err error) {
+	if m.offset != driver.AtPosition {
+		call := syscall.Pwrite
+		if m.op == driver.Read {
+			call = syscall.Pread
+		}
+		err = uninterrupted(func() error {
+			n, err = call(int(h.FD), m.buf, m.offset)
+			return err
+		})
+		return n, err
+	}
+	r := driver.Request{Op: m.op, Handle: h, Buf: m.buf, Extra: &driver.Extra{Bufs: m.bufs}}
+	if h.Kind != driver.File && m.op != driver.Read {
+		if m.op == driver.WriteVector {
+			r.Op, r.Buf = driver.Write, m.bufs[0]
+		}
+		r.Buf = r.Buf[:min(len(r.Buf), sureRoom())]
+	}
+	for trier := new(sock.Trier); !trier.Try(&r); {
+		pollFor(h.FD, m.op, -1) // Someone who shares the descriptor has changed its mode.
+	}
+	return r.N, r.Err
+}
