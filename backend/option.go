@@ -7,10 +7,13 @@ type Option func(*options)
 
 type options struct {
 	allocator env.Allocator
+	ringSize  int
 }
 
+const defaultRingSize = 256
+
 func collect(opts []Option) options {
-	var o options
+	o := options{ringSize: defaultRingSize}
 	for _, apply := range opts {
 		apply(&o)
 	}
@@ -24,4 +27,12 @@ func collect(opts []Option) options {
 // answer with, and that the library's own buffers come from.
 func WithAllocator(a env.Allocator) Option {
 	return func(o *options) { o.allocator = a }
+}
+
+// WithRingSize sets how many requests an io_uring context submits in one system
+// call: from 1 to 32,768, rounded up to a power of two. The default is 256. It
+// does not limit how many may be pending. Each costs about 200 bytes, which some
+// kernels count as locked memory. Other contexts ignore the option.
+func WithRingSize(entries int) Option {
+	return func(o *options) { o.ringSize = entries }
 }
