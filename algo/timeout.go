@@ -9,6 +9,7 @@ import (
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/describe"
 	"github.com/coio-go/senders/internal/fault"
 )
 
@@ -40,6 +41,10 @@ func (op *timeout[T]) Attributes() exec.Attributes {
 	a := exec.AttributesOf(op.child)
 	a.OnError = common(a.OnError, a.OnStopped)
 	return a
+}
+
+func (op *timeout[T]) String() string {
+	return describe.Sender(op.child) + ", for at most " + op.duration.String()
 }
 
 func (op *timeout[T]) Connect(r exec.Receiver[T]) exec.Operation {

@@ -15,6 +15,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/loop"
+	"github.com/coio-go/senders/internal/stall"
 )
 
 var (
@@ -38,6 +39,9 @@ var _ exec.ExecutionContext[Scheduler] = (*Context)(nil)
 func newContext(d driver.Driver, o options) *Context {
 	c := new(Context)
 	c.core().Init(d, c.Scheduler(), o.allocator)
+	if o.stallThreshold > 0 {
+		c.core().SetWatch(stall.New(o.stallThreshold, o.stallLogger))
+	}
 	return c
 }
 

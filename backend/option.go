@@ -1,13 +1,20 @@
 package backend
 
-import "github.com/coio-go/senders/env"
+import (
+	"log/slog"
+	"time"
+
+	"github.com/coio-go/senders/env"
+)
 
 // An Option configures a context.
 type Option func(*options)
 
 type options struct {
-	allocator env.Allocator
-	ringSize  int
+	allocator      env.Allocator
+	ringSize       int
+	stallThreshold time.Duration
+	stallLogger    *slog.Logger
 }
 
 const defaultRingSize = 256

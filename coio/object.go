@@ -2,6 +2,7 @@ package coio
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
@@ -38,6 +39,11 @@ func (o *object) fail(op string, err error) error {
 		return nil
 	}
 	return o.describer.describe(op, err)
+}
+
+// awaited names a pending op for a dump of tasks, in the words of its errors.
+func (o *object) awaited(op string) string {
+	return strings.TrimSuffix(o.fail(op, errors.New("")).Error(), ": ")
 }
 
 // control calls f while the descriptor is held open.

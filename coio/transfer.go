@@ -20,6 +20,13 @@ type transfer struct {
 
 func (s *transfer) Attributes() exec.Attributes { return s.object.attributes() }
 
+func (s *transfer) String() string {
+	if s.op == driver.Read {
+		return s.object.awaited("read")
+	}
+	return s.object.awaited("write")
+}
+
 func (s *transfer) Connect(r exec.Receiver[int]) exec.Operation {
 	op := transferOps.Get().(*transferOp)
 	op.Claim(r)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/describe"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/trampoline"
 )
@@ -80,6 +81,8 @@ func (op *whole[T]) Attributes() exec.Attributes {
 	}
 	return a
 }
+
+func (op *whole[T]) String() string { return describe.Sender(op.first) }
 
 func (op *whole[T]) Connect(r exec.Receiver[int]) exec.Operation {
 	for !op.Claim(r) {

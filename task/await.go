@@ -48,7 +48,14 @@ func await[T any](t *Task, s exec.Sender[T]) (result exec.Result[T]) {
 	}
 	a := typecache.Get[awaiter[T]](&f.awaiters)
 	a.fiber, a.sender = f, s
-	f.await(s.Connect(a))
+	op := s.Connect(a)
+	f.state.Store(starting)
+	op.Start()
+	if f.state.Load() != completed {
+		if f.co.Yield(); f.report != nil {
+			describeSelf(f, s)
+		}
+	}
 	result = a.result
 	*a = awaiter[T]{}
 	return result

@@ -8,6 +8,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/coro"
 	"github.com/coio-go/senders/internal/loop"
+	"github.com/coio-go/senders/internal/stall"
 	"github.com/coio-go/senders/internal/typecache"
 )
 
@@ -44,11 +45,15 @@ type fiber struct {
 	state atomic.Uint32
 	node  loop.Node
 	root  Task
+	index int // in host.fibers
 
 	job       job
 	jobDone   bool
 	scheduler exec.Scheduler
 	env       env.Env
+
+	report    *Info  // set when the fiber is resumed only to describe itself
+	goroutine uint64 // known only if stalls are reported
 
 	// Kept so that awaiting allocates nothing.
 	awaiters typecache.Cache
@@ -87,18 +92,13 @@ func begin(j job, sch exec.Scheduler, e env.Env) {
 }
 
 func (f *fiber) main() {
+	if f.host != nil && f.host.watch != nil {
+		f.goroutine = stall.GoroutineID()
+		f.host.watch.Lend(f.goroutine)
+	}
 	for running := true; running; running = f.co.Yield() {
 		f.job.run(&f.root)
 		f.jobDone = true
-	}
-}
-
-// await, called on the fiber, starts op and returns once it has completed.
-func (f *fiber) await(op exec.Operation) {
-	f.state.Store(starting)
-	op.Start()
-	if f.state.Load() != completed {
-		f.co.Yield()
 	}
 }
 
@@ -114,7 +114,11 @@ func (f *fiber) markCompleted() bool {
 // resume runs the fiber until it is suspended or its job is over. The caller is
 // on the fiber's scheduler.
 func (f *fiber) resume() {
-	unlocked := f.host != nil && f.host.consumerUnlocked()
+	h := f.host
+	if h != nil && h.watch != nil {
+		h.watch.Lend(f.goroutine)
+	}
+	unlocked := h != nil && h.consumerUnlocked()
 	for {
 		f.co.Resume(unlocked)
 		if f.jobDone || f.co.Exited() {

@@ -111,6 +111,10 @@ func (op *sender[T]) call(t *Task, result *exec.Result[T]) {
 		}
 		t.active, t.unwinding = false, false
 		t.dropContext()
+		if t.name != "" {
+			t.name = ""
+			t.fiber.relabel()
+		}
 	}()
 	t.active = true
 	if op.do != nil {

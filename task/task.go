@@ -53,6 +53,7 @@ type Task struct {
 
 	active    bool // the body is running, and not in an await
 	unwinding bool // an await was stopped
+	name      string
 
 	ctx        context.Context // made on demand
 	releaseCtx func()

@@ -14,6 +14,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/stall"
 )
 
 // The errors that package backend exports.
@@ -43,22 +44,25 @@ type Loop struct {
 	clock      driver.Clock // nil for the real one
 	attributes exec.Attributes
 	env        env.Env
+	watch      *stall.Watch // nil unless stalls are reported
 
 	timers    timers
 	guards    atomic.Int64 // WorkStarted less WorkFinished
 	wakesMade atomic.Uint32
 	stop      env.StopSource
+	published published
 	sweeps    sweeps
 	lifetime  sync.RWMutex // keeps Close from the driver while a handle is attached
 	consuming atomic.Bool  // passes the fields below from consumer to consumer
 
-	handoffs  queue // what the running node has left to do
-	ready     queue
-	pending   []*Call // those that the driver has
-	holds     int     // Hold less Unhold
-	wakesOwed uint32  // sleeps that a producer ended
-	pace      pace
-	guest     Guest
+	handoffs    queue // what the running node has left to do
+	ready       queue
+	pending     []*Call // those that the driver has
+	holds       int     // Hold less Unhold
+	wakesOwed   uint32  // sleeps that a producer ended
+	completions uint64
+	pace        pace
+	guest       Guest
 
 	// Producers contend for the inbox, so it has a cache line to itself.
 	_     [64]byte
@@ -150,7 +154,7 @@ func (l *Loop) Idle() bool {
 	// for a guard. It takes the new before giving up the old, and each pair is
 	// read here old first.
 	return l.holds == 0 && l.ready.empty() && l.guards.Load() == 0 &&
-		l.timers.empty() && l.inbox.empty() && l.guards.Load() == 0
+		l.timers.count() == 0 && l.inbox.empty() && l.guards.Load() == 0
 }
 
 // RequestStop cancels every timed wait and I/O operation, now and from now on.

@@ -1,6 +1,9 @@
 package loop
 
-import "sync/atomic"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // A Runner is work for a loop's consumer.
 type Runner interface {
@@ -17,25 +20,30 @@ type Node struct {
 }
 
 // A queue is a first-in, first-out list that only the consumer touches.
-type queue struct{ head, tail *Node }
+type queue struct {
+	head, tail *Node
+	length     int
+}
 
 func (q *queue) empty() bool { return q.head == nil }
 
-func (q *queue) push(n *Node) { q.splice(n, n) }
+func (q *queue) push(n *Node) { q.splice(n, n, 1) }
 
-func (q *queue) splice(first, last *Node) {
+func (q *queue) splice(first, last *Node, length int) {
 	if q.head == nil {
 		q.head = first
 	} else {
 		q.tail.next = first
 	}
 	q.tail = last
+	q.length += length
 }
 
 func (q *queue) pop() *Node {
 	n := q.head
 	if n != nil {
 		q.head, n.next = n.next, nil
+		q.length--
 	}
 	return n
 }
@@ -49,7 +57,15 @@ func (q *queue) pop() *Node {
 //
 // so pushing and learning that the consumer sleeps are a single step, and no
 // wake-up can fall between them. Whoever replaces &asleep owes the one Wake.
-type inbox struct{ top atomic.Pointer[Node] }
+type inbox struct {
+	top atomic.Pointer[Node]
+
+	// count walks the stack, which the consumer must not relink meanwhile. It
+	// sets counting and then reads top; the consumer swaps top and then reads
+	// counting, and if that is set, waits for the lock.
+	counting atomic.Bool
+	mu       sync.Mutex
+}
 
 var asleep, closed Node
 
@@ -82,6 +98,17 @@ func (in *inbox) empty() bool {
 	return top == nil || top == &asleep || top == &closed
 }
 
+func (in *inbox) count() (length int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.counting.Store(true)
+	defer in.counting.Store(false)
+	for n := in.top.Load(); n != nil && n != &asleep && n != &closed; n = n.next {
+		length++
+	}
+	return length
+}
+
 func (in *inbox) isClosed() bool { return in.top.Load() == &closed }
 
 // The remaining methods are the consumer's. trySleep and tryClose fail unless
@@ -96,9 +123,14 @@ func (in *inbox) moveTo(q *queue) {
 		return
 	}
 	newest := in.top.Swap(nil)
+	if in.counting.Load() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+	}
 	var oldest *Node
-	for n := newest; n != nil; {
+	length := 0
+	for n := newest; n != nil; length++ {
 		n.next, oldest, n = oldest, n, n.next
 	}
-	q.splice(oldest, newest)
+	q.splice(oldest, newest, length)
 }

@@ -39,6 +39,9 @@ func (l *Loop) Enter() error {
 		l.consuming.Store(false)
 		return ErrClosed
 	}
+	if l.watch != nil {
+		l.watch.Begin()
+	}
 	return nil
 }
 
@@ -47,6 +50,10 @@ func (l *Loop) Leave(rest bool) {
 	if l.guest != nil {
 		l.guest.ConsumerLeft(rest)
 	}
+	if l.watch != nil {
+		l.watch.End()
+	}
+	l.publish()
 	l.consuming.Store(false)
 }
 
@@ -72,8 +79,12 @@ func (l *Loop) consume(limit int, maySleep bool, done *bool) (completions int, e
 		}
 		if n := l.ready.pop(); n != nil {
 			l.pace.budget--
+			if l.watch != nil {
+				l.watch.Step()
+			}
 			if n.Runner.Run() {
 				completions++
+				l.completions++
 			}
 			continue
 		}
@@ -100,6 +111,10 @@ func (l *Loop) gather(maySleep bool) error {
 	}
 	l.expireTimers(now)
 	l.sweep()
+	l.publish()
+	if l.watch != nil {
+		l.watch.Sleep()
+	}
 	if !l.ready.empty() || !maySleep {
 		if len(l.pending) == 0 {
 			return nil

@@ -19,6 +19,8 @@ var hops = sync.Pool{New: func() any {
 	return op
 }}
 
+func (*scheduleSender) String() string { return "its turn on a loop" }
+
 func (s *scheduleSender) Attributes() exec.Attributes { return s.attributes }
 
 func (s *scheduleSender) Connect(r exec.Receiver[exec.Unit]) exec.Operation {

@@ -27,10 +27,10 @@ type timers struct {
 	closed bool
 }
 
-func (t *timers) empty() bool {
+func (t *timers) count() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.heap.Len() == 0
+	return t.heap.Len()
 }
 
 // beginSleep returns how long the consumer may sleep.
@@ -94,6 +94,13 @@ type timedWait struct {
 	timer   timerheap.Timer[*timedWait]
 	stopped bool // the outcome
 	handled bool // HandleStop has been and gone, as far as it matters
+}
+
+func (op *timedWait) String() string {
+	if op.at != nil {
+		return "a wait until " + op.at.Format(time.RFC3339Nano)
+	}
+	return "a wait of " + op.after.String()
 }
 
 func (op *timedWait) Attributes() exec.Attributes { return op.loop.attributes }

@@ -1,0 +1,44 @@
+package loop
+
+import (
+	"sync/atomic"
+
+	"github.com/coio-go/senders/internal/stall"
+)
+
+// Stats are a loop's counters. Package backend describes them.
+type Stats struct {
+	QueueDepth  int
+	Timers      int
+	PendingIO   int
+	Completions uint64
+}
+
+// published are the consumer's counts as others may read them. The consumer
+// copies them here once in a stride, so counting costs a hop no atomic step.
+type published struct {
+	ready, pendingIO atomic.Int64
+	completions      atomic.Uint64
+}
+
+func (l *Loop) publish() {
+	l.published.ready.Store(int64(l.ready.length))
+	l.published.pendingIO.Store(int64(len(l.pending)))
+	l.published.completions.Store(l.completions)
+}
+
+// Stats returns l's counters.
+func (l *Loop) Stats() Stats {
+	return Stats{
+		QueueDepth:  l.inbox.count() + int(l.published.ready.Load()),
+		Timers:      l.timers.count(),
+		PendingIO:   int(l.published.pendingIO.Load()),
+		Completions: l.published.completions.Load(),
+	}
+}
+
+// SetWatch has w told of l's progress. It must follow Init at once.
+func (l *Loop) SetWatch(w *stall.Watch) { l.watch = w }
+
+// Watch returns what SetWatch was given, or nil.
+func (l *Loop) Watch() *stall.Watch { return l.watch }
