@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/bits"
 	"os"
-	"unsafe"
 
 	"golang.org/x/sys/windows"
 
@@ -39,19 +38,16 @@ func (d *iocp) Attach(h *driver.Handle) error {
 		// A layered provider with handles of its own loses completions if
 		// packets are skipped (Microsoft's KB2568167).
 		limit, maySkip = maxSend, protocol.ServiceFlags1&windows.XP1_IFS_HANDLES != 0
-	case !isOverlapped(handle):
+	case !sock.IsOverlapped(handle):
 		return driver.ErrBlocking
 	case h.Kind == driver.Pipe:
-		limit = pipeWriteLimit(handle)
+		limit = sock.PipeWriteLimit(handle)
 	}
-	if _, err := windows.CreateIoCompletionPort(handle, d.port, keyIO, 0); errors.Is(err, windows.ERROR_INVALID_PARAMETER) {
-		return fmt.Errorf("the handle belongs to another completion port: %w", os.NewSyscallError("createiocompletionport", err))
-	} else if err != nil {
-		return os.NewSyscallError("createiocompletionport", err)
+	if err := d.tie(h); err != nil {
+		return err
 	}
 	h.Flags = uint8(bits.Len32(limit) - 1)
-	const modes = windows.FILE_SKIP_COMPLETION_PORT_ON_SUCCESS | windows.FILE_SKIP_SET_EVENT_ON_HANDLE
-	if maySkip && windows.SetFileCompletionNotificationModes(handle, modes) == nil {
+	if maySkip && windows.SetFileCompletionNotificationModes(handle, windows.FILE_SKIP_COMPLETION_PORT_ON_SUCCESS) == nil {
 		h.Flags |= skipsPort
 	}
 	if h.Kind.IsSocket() {
@@ -60,29 +56,14 @@ func (d *iocp) Attach(h *driver.Handle) error {
 	return nil
 }
 
-// isOverlapped reports whether calls on h can return before they are over.
-func isOverlapped(h windows.Handle) bool {
-	const fileModeInformation = 16
-	var status windows.IO_STATUS_BLOCK
-	var mode uint32
-	// This query never pends, so it is done with mode when it returns.
-	err := windows.NtQueryInformationFile(h, &status, (*byte)(unsafe.Pointer(&mode)), uint32(unsafe.Sizeof(mode)), fileModeInformation)
-	return err == nil && mode&(windows.FILE_SYNCHRONOUS_IO_ALERT|windows.FILE_SYNCHRONOUS_IO_NONALERT) == 0
-}
-
-// pipeWriteLimit returns the longest write to h that is all or nothing. A
-// cancelled write to a pipe reports no bytes, even if the reader took some. But
-// one that fits in the pipe's buffer is over before the reader comes to it.
-func pipeWriteLimit(h windows.Handle) uint32 {
-	var flags, fromServer, toServer uint32
-	switch err := windows.GetNamedPipeInfo(h, &flags, &fromServer, &toServer, nil); {
-	case err != nil:
-		return 4096 // A device, or a handle without the right to ask. This is a pipe's usual size.
-	case flags&windows.PIPE_TYPE_MESSAGE != 0:
-		return sock.MaxTransfer // A shorter write would be another message.
-	case flags&windows.PIPE_SERVER_END != 0:
-		return min(max(fromServer, 1), sock.MaxTransfer)
+func (d *iocp) tie(h *driver.Handle) error {
+	_, err := windows.CreateIoCompletionPort(windows.Handle(h.FD), d.port, keyIO, 0)
+	switch {
+	case !errors.Is(err, windows.ERROR_INVALID_PARAMETER):
+		return os.NewSyscallError("createiocompletionport", err)
+	case h.Kind.IsSocket():
+		return fmt.Errorf("the socket is not overlapped, or belongs to another completion port: %w", errors.ErrUnsupported)
 	default:
-		return min(max(toServer, 1), sock.MaxTransfer)
+		return driver.ErrBlocking // It belongs to another port, but can be waited for with an event.
 	}
 }

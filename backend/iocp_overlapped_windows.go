@@ -1,7 +1,6 @@
 package backend
 
 import (
-	"errors"
 	"sync/atomic"
 	"unsafe"
 
@@ -84,11 +83,11 @@ func (o *overlapped) settle(err error) (done bool) {
 	}
 	switch r.Op {
 	case driver.Read, driver.Write, driver.WriteVector:
-		if r.Op == driver.Read && isOverflow(err) {
+		if r.Op == driver.Read && sock.IsOverflow(err) {
 			o.moved = uint32(min(len(r.Buf), sock.MaxTransfer)) // A call that fails at once gives no count.
 		}
 		// Bytes that moved are reported. An error that lasts meets the next call.
-		if r.N = int(o.moved); r.N > 0 || r.Op == driver.Read && isEndOfStream(err) {
+		if r.N = int(o.moved); r.N > 0 || r.Op == driver.Read && sock.IsEndOfStream(err) {
 			err = nil
 		}
 	case driver.Accept:
@@ -107,17 +106,6 @@ func (o *overlapped) settle(err error) (done bool) {
 	}
 	r.Err = err
 	return true
-}
-
-// isEndOfStream reports whether a read's error only says that nothing is left.
-func isEndOfStream(err error) bool {
-	return errors.Is(err, windows.ERROR_HANDLE_EOF) || errors.Is(err, windows.ERROR_BROKEN_PIPE)
-}
-
-// isOverflow reports whether a read's error only says that it filled its buffer
-// with the start of a longer message.
-func isOverflow(err error) bool {
-	return errors.Is(err, windows.WSAEMSGSIZE) || errors.Is(err, windows.ERROR_MORE_DATA)
 }
 
 // A callTable owns every overlapped of one port. It reuses them and frees none,

@@ -75,7 +75,7 @@ func (o *overlapped) settleReceive(err error) error {
 	switch {
 	case err == nil:
 		m.N, m.Truncated = int(o.moved), false
-	case isOverflow(err): // The source has been stored all the same.
+	case sock.IsOverflow(err): // The source has been stored all the same.
 		m.N, m.Truncated = len(m.Buf), true
 	default:
 		return err

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/sock"
 )
 
 // watch is [iocp.begin] for the requests that wait until a call would not block.
@@ -41,7 +42,7 @@ func (o *overlapped) settleWatch(err error) (done bool) {
 }
 
 // mayBeReady reports whether a probe's result is a reason to make an Attempt.
-func mayBeReady(err error) bool { return err == nil || isOverflow(err) || isEndOfStream(err) }
+func mayBeReady(err error) bool { return err == nil || sock.IsOverflow(err) || sock.IsEndOfStream(err) }
 
 func (o *overlapped) probe() error {
 	switch r := o.request; {

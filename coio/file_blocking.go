@@ -67,7 +67,7 @@ func (f *File) moveOffLoop(m motion) exec.Sender[int] {
 func (e errand) move(m motion) exec.Sender[int] {
 	return algo.Go(func(ctx context.Context) (n int, err error) {
 		err = e.run(ctx, func(driver.FD) (err error) {
-			n, err = moveBlocking(&e.file.handle.Handle, m)
+			n, err = e.moveBlocking(ctx, m)
 			return err
 		})
 		if err != nil {

@@ -70,6 +70,10 @@ func Pipe(sch exec.Scheduler) (r, w *File, err error) {
 // The descriptor's mode never changes, since other processes may share it. A
 // pipe or terminal in blocking mode is waited for on the context, where that can
 // be stopped, and read or written off the loop once it is ready.
+//
+// On Windows, only an overlapped handle that belongs to no completion port joins
+// the context's. Any other is used off the loop, where a call that waits for a
+// pipe or console notices a stop request within some tens of milliseconds.
 func AdoptFile(sch exec.Scheduler, file *os.File) (*File, error) {
 	if file == nil {
 		return nil, os.ErrInvalid
@@ -106,10 +110,13 @@ func duplicateFile(sch exec.Scheduler, file *os.File) (*File, error) {
 		return nil, err
 	}
 	f, err := newFile(l, fd, file.Name(), t)
-	if err == nil && !standard {
+	if err != nil {
+		return nil, err
+	}
+	if f.resume(file, standard); !standard {
 		_ = file.Close() // The duplicate keeps the file open, and its Close reports for both.
 	}
-	return f, err
+	return f, nil
 }
 
 // newFile returns the owner of fd, or closes fd.

@@ -28,6 +28,7 @@ type position struct{}
 
 func (*File) streamOffset(driver.Op) int64 { return driver.AtPosition }
 func (*File) advance(driver.Op, int)       {}
+func (*File) resume(*os.File, bool)        {}
 
 func (*File) seek(fd driver.FD, offset int64, whence int) (int64, error) {
 	at, err := syscall.Seek(int(fd), offset, whence)
@@ -167,7 +168,8 @@ func sureRoom() int {
 }
 
 // moveBlocking makes m's system call, which may block.
-func moveBlocking(h *driver.Handle, m motion) (n int, err error) {
+func (e errand) moveBlocking(_ context.Context, m motion) (n int, err error) {
+	h := &e.file.handle.Handle
 	if m.offset != driver.AtPosition {
 		call := syscall.Pwrite
 		if m.op == driver.Read {

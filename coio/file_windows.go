@@ -6,21 +6,46 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/windows"
 
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/sock"
 )
 
-// canAwaitBlocking is false, as nothing tells when a synchronous handle is ready.
-const canAwaitBlocking = false
+// A position is where a file's stream has got to.
+type position struct {
+	// at is an overlapped file's, which the system does not keep. It belongs to
+	// the holder of the file's turn.
+	at int64
 
-// A position is where an overlapped file's stream has got to, since the system
-// does not keep that. It belongs to the holder of the file's turn.
-type position struct{ at int64 }
+	// shared is set for a synchronous handle, whose position the system does
+	// keep. A call at an offset moves that too, and holds mu until it is back.
+	shared bool
+	mu     sync.Mutex
 
-func (f *File) ownsPosition() bool { return f.kind == driver.File && !f.blocking }
+	// console is the standard stream that the file was adopted from, if that is
+	// a console. It turns UTF-8 into UTF-16 and back, and may be within a character.
+	console *os.File
+}
+
+func (f *File) ownsPosition() bool { return f.kind == driver.File && !f.position.shared }
+
+// resume has f go on from where original, of which it is a duplicate, has got to.
+func (f *File) resume(original *os.File, standard bool) {
+	h := windows.Handle(f.handle.FD)
+	f.position.shared = !sock.IsOverlapped(h)
+	if f.ownsPosition() {
+		f.position.at, _ = original.Seek(0, io.SeekCurrent) // A file that cannot seek is at its start.
+	}
+	var mode uint32
+	if standard && windows.GetConsoleMode(h, &mode) == nil {
+		f.position.console = original
+	}
+}
 
 // streamOffset returns the offset for a stream's next op. To an overlapped
 // write, driver.AtPosition means the end of the file.
@@ -51,6 +76,8 @@ func (f *File) seek(fd driver.FD, offset int64, whence int) (int64, error) {
 	if f.ownsPosition() && whence == io.SeekCurrent {
 		offset, whence = f.position.at+offset, io.SeekStart
 	}
+	f.position.mu.Lock()
+	defer f.position.mu.Unlock()
 	at, err := windows.Seek(windows.Handle(fd), offset, whence)
 	if err != nil {
 		return 0, err
@@ -79,14 +106,15 @@ func isStandardStream(fd driver.FD) bool {
 	return h == windows.Stdin || h == windows.Stdout || h == windows.Stderr
 }
 
-// adoptDescriptor returns a duplicate of original, to be used off the loop.
+// adoptDescriptor returns a duplicate of original, and changes nothing.
 func adoptDescriptor(original driver.FD) (driver.FD, traits, error) {
 	var h windows.Handle
 	self := windows.CurrentProcess()
 	if err := windows.DuplicateHandle(self, windows.Handle(original), self, &h, 0, false, windows.DUPLICATE_SAME_ACCESS); err != nil {
 		return 0, traits{}, err
 	}
-	return driver.FD(h), traits{kind: kindOf(h), blocking: true}, nil
+	kind := kindOf(h)
+	return driver.FD(h), traits{kind: kind, appending: kind == driver.File && sock.OnlyAppends(h)}, nil
 }
 
 const pipeCapacity = 64 << 10
@@ -100,7 +128,8 @@ func newPipe() (r, w driver.FD, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	client, err := windows.CreateFile(name, windows.GENERIC_WRITE, 0, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_OVERLAPPED, 0)
+	// The driver reads the attributes to learn the capacity.
+	client, err := windows.CreateFile(name, windows.GENERIC_WRITE|windows.FILE_READ_ATTRIBUTES, 0, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_OVERLAPPED, 0)
 	if err != nil {
 		return 0, 0, errors.Join(err, windows.CloseHandle(server))
 	}
@@ -115,41 +144,3 @@ func fileSize(fd driver.FD) (int64, error) {
 
 func truncateFile(fd driver.FD, size int64) error { return syscall.Ftruncate(syscall.Handle(fd), size) }
 func syncFile(fd driver.FD) error                 { return windows.FlushFileBuffers(windows.Handle(fd)) }
-
-// isReady is asked only of an early FIFO or under canAwaitBlocking, so never here.
-func isReady(driver.FD, driver.Op) bool { return true }
-
-// moveAtOnce moves nothing, as no call here is sure not to block.
-func moveAtOnce(*driver.Handle, motion) int { return 0 }
-
-// moveBlocking makes m's system call on a synchronous handle.
-func moveBlocking(h *driver.Handle, m motion) (int, error) {
-	handle := windows.Handle(h.FD)
-	var at *windows.Overlapped
-	if m.offset != driver.AtPosition {
-		if h.Kind != driver.File {
-			return 0, syscall.ESPIPE
-		}
-		// The call moves the position even when it is given an offset.
-		position, err := windows.Seek(handle, 0, io.SeekCurrent)
-		if err != nil {
-			return 0, err
-		}
-		defer func() { _, _ = windows.Seek(handle, position, io.SeekStart) }()
-		at = &windows.Overlapped{Offset: uint32(m.offset), OffsetHigh: uint32(m.offset >> 32)}
-	}
-	if m.op == driver.WriteVector {
-		m.buf = m.bufs[0]
-	}
-	buf := m.buf[:min(len(m.buf), 1<<30)]
-	var n uint32
-	if m.op != driver.Read {
-		err := windows.WriteFile(handle, buf, &n, at)
-		return int(n), err
-	}
-	err := windows.ReadFile(handle, buf, &n, at)
-	if errors.Is(err, windows.ERROR_HANDLE_EOF) || errors.Is(err, windows.ERROR_BROKEN_PIPE) {
-		err = nil
-	}
-	return int(n), err
-}
