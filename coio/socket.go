@@ -18,6 +18,7 @@ type socket struct {
 	object
 	network       string
 	local, remote driver.Addr
+	lanes         lazyDuplex
 }
 
 // ioLoop returns the loop behind sch and its socket calls, or [ErrNoIO].

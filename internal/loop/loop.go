@@ -168,6 +168,9 @@ func (l *Loop) RequestStop() {
 // StopToken returns the token that RequestStop stops.
 func (l *Loop) StopToken() env.StopToken { return l.stop.Token() }
 
+// Closed reports whether Close has succeeded.
+func (l *Loop) Closed() bool { return l.inbox.isClosed() }
+
 // Close releases l, unless it has a consumer or work outstanding.
 func (l *Loop) Close() error {
 	if err := l.Enter(); errors.Is(err, ErrClosed) {

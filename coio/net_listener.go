@@ -1,0 +1,55 @@
+package coio
+
+import (
+	"net"
+	"time"
+
+	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/syncwait"
+)
+
+// NetListener returns l as a [net.Listener] for ordinary goroutines, such as
+// those of an [net/http.Server]. Its connections are from [Conn.NetConn], which
+// says what they and Accept need of the context.
+//
+// When its Close returns, the port can be bound again. For that, Close waits for
+// the context to end a pending Accept. If the context does not within two
+// seconds, as when the caller is one of its tasks, Close returns and the port is
+// released on the context's next turn. A task should call [Listener.Close].
+func (l *Listener) NetListener() net.Listener { return &netListener{l, make(chan struct{}, 1)} }
+
+const releasePatience = 2 * time.Second
+
+type netListener struct {
+	listener *Listener
+	turn     chan struct{} // full while an Accept is under way
+}
+
+func (l *netListener) Addr() net.Addr { return l.listener.Addr() }
+
+func (l *netListener) Accept() (net.Conn, error) {
+	l.turn <- struct{}{}
+	defer func() { <-l.turn }()
+	if err := l.listener.admit(nil, "accept"); err != nil {
+		return nil, err
+	}
+	conn, err := syncwait.SyncWait(l.listener.Accept())
+	if fault.IsStopped(err) {
+		return nil, l.listener.fail("accept", err)
+	} else if err != nil {
+		return nil, err
+	}
+	return conn.NetConn(), nil
+}
+
+func (l *netListener) Close() error {
+	if err := l.listener.Close(); err != nil {
+		return err
+	}
+	select {
+	case l.turn <- struct{}{}:
+		<-l.turn
+	case <-time.After(releasePatience):
+	}
+	return nil
+}
