@@ -65,10 +65,6 @@ func mayBlock(r *driver.Request) bool { return r.Handle.Kind == driver.File && i
 
 func (d *ioUring) Submit(r *driver.Request) bool {
 	if isTransfer(r.Op) {
-		if r.Handle.Kind == driver.File && r.Op != driver.Sync && r.Offset < 0 {
-			r.Err = unix.EINVAL // As from pread. The ring would take -1 for the file's position.
-			return true
-		}
 		d.transfer(d.board(r))
 		return false
 	}
@@ -178,7 +174,7 @@ func (d *ioUring) transfer(f *flight) {
 
 func (f *flight) transferEntry() uring.Entry {
 	r := f.request
-	fd, socket, offset := int(r.Handle.FD), r.Handle.Kind.IsSocket(), int64(uring.NoOffset)
+	fd, socket, offset := int(r.Handle.FD), r.Handle.Kind.IsSocket(), int64(driver.AtPosition)
 	if r.Handle.Kind == driver.File {
 		offset = r.Offset
 	}

@@ -38,16 +38,13 @@ const (
 	moreToCome    = 1 << 1 // IORING_CQE_F_MORE
 )
 
-// NoOffset is the offset for a descriptor that cannot seek.
-const NoOffset = -1
-
 // sendFlags make a full socket answer EAGAIN, and a broken one raise no signal.
 const sendFlags = unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL
 
-// Read is pread(2).
+// Read is pread(2), or read(2) if offset is -1.
 func Read(fd int, buf []byte, offset int64) Entry { return transfer(opRead, fd, buf, offset, 0) }
 
-// Write is pwrite(2).
+// Write is pwrite(2), or write(2) if offset is -1.
 func Write(fd int, buf []byte, offset int64) Entry { return transfer(opWrite, fd, buf, offset, 0) }
 
 // Receive is recv(2).
@@ -76,7 +73,7 @@ type Vector struct {
 	header unix.Msghdr
 }
 
-// Write is pwritev(2).
+// Write is pwritev(2), or writev(2) if offset is -1.
 func (v *Vector) Write(fd int, bufs [][]byte, offset int64) Entry {
 	v.describe(bufs)
 	return Entry{
