@@ -24,9 +24,9 @@ type Group struct {
 }
 
 // NewGroup starts n loops, or GOMAXPROCS if n is not positive, each made by
-// [NewTimeLoop] with opts. They run until [Group.Close].
+// [New] with opts. They run until [Group.Close].
 func NewGroup(n int, opts ...Option) (*Group, error) {
-	return NewGroupFunc(n, func() (*Context, error) { return NewTimeLoop(opts...), nil })
+	return NewGroupFunc(n, func() (*Context, error) { return New(opts...) })
 }
 
 // NewGroupFunc is like [NewGroup], but calls newContext for each loop, and owns

@@ -14,6 +14,7 @@ import (
 	"github.com/coio-go/senders/backend"
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/exec/exectest"
 	"github.com/coio-go/senders/internal/testenv"
 	"github.com/coio-go/senders/syncwait"
 	"github.com/coio-go/senders/task"
@@ -235,5 +236,11 @@ func TestPoolScheduleAllocatesNothing(t *testing.T) {
 		<-outcome
 	}); got != 0 {
 		t.Errorf("a hop allocates %v times", got)
+	}
+}
+
+func TestPoolSchedulerPassesTheChecker(t *testing.T) {
+	if err := exectest.CheckScheduler(openPool(t, 2).Scheduler(), exectest.Options{}); err != nil {
+		t.Error(err)
 	}
 }
