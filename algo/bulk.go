@@ -1,0 +1,202 @@
+package algo
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/fault"
+)
+
+// Bulk calls f with each index in [0, n) and s's value, then sends that value.
+// It is P2300's bulk, and in all else like [BulkChunked].
+func Bulk[T any](s exec.Sender[T], n int, f func(i int, v T)) exec.Sender[T] {
+	return &bulk[T]{child: s, n: n, each: f}
+}
+
+// BulkChunked splits [0, n) into ranges, calls f with each range and s's value,
+// then sends that value. f only borrows the value. A negative n is an error. It
+// is P2300's bulk_chunked.
+//
+// The calls run in parallel, and BulkChunked completes on the pool, if s
+// advertises that it sends its value on a pool, or advertises nothing and the
+// environment's scheduler is a pool's. Workers take ranges as they become free,
+// so uneven work is shared out too. Any scheduler with a method Parallelism() int
+// counts as a pool. Otherwise the calls are made in order, where s completes.
+//
+// After a stop request, or a panic or [runtime.Goexit] in f, no further range
+// begins. When those under way have ended, the value is discarded and the first
+// failure is sent, or stopped if there is none. A stop request that comes after
+// the last range has begun changes nothing.
+func BulkChunked[T any](s exec.Sender[T], n int, f func(begin, end int, v T)) exec.Sender[T] {
+	return &bulk[T]{child: s, n: n, chunk: f}
+}
+
+// A parallelScheduler runs up to Parallelism jobs at once.
+type parallelScheduler interface {
+	exec.Scheduler
+	Parallelism() int
+}
+
+// Each worker of a bulk counts itself out of pending when it finds no range to
+// take. The last has therefore seen all that f wrote.
+type bulk[T any] struct {
+	exec.Slot[T]
+	child exec.Sender[T]
+	n     int
+	each  func(int, T) // in place of chunk, to spare Bulk a closure
+	chunk func(int, int, T)
+
+	env     env.Env
+	value   T
+	workers int
+
+	next     atomic.Int64 // the first index that no worker has taken
+	pending  atomic.Int64
+	failure  firstError // of f
+	hopError firstError // matters only if it leaves work undone
+}
+
+func (op *bulk[T]) Attributes() exec.Attributes {
+	a := valueMayFail(exec.AttributesOf(op.child))
+	a.OnStopped = common(a.OnStopped, a.OnValue)
+	return a
+}
+
+func (op *bulk[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	for !op.Claim(r) {
+		op = &bulk[T]{child: op.child, n: op.n, each: op.each, chunk: op.chunk}
+	}
+	return op
+}
+
+func (op *bulk[T]) Start() {
+	op.Begin()
+	op.env = op.Slot.Env()
+	op.child.Connect(op).Start()
+}
+
+func (op *bulk[T]) Env() env.Env { return op.env }
+
+func (op *bulk[T]) SetValue(v T) {
+	if op.n < 0 {
+		exec.Discard(v)
+		op.SetError(fmt.Errorf("algo: bulk work over a negative count, %d", op.n))
+		return
+	}
+	sch, onScheduler := exec.CompletionScheduler(op.child, exec.Value)
+	if !onScheduler {
+		sch, _ = exec.GetScheduler(op.env)
+	}
+	// The caller is a worker too, unless it may be some loop that must go on.
+	workers, callerWorks := 1, true
+	if pool, ok := sch.(parallelScheduler); ok && op.n > 0 {
+		workers, callerWorks = max(min(pool.Parallelism(), op.n), 1), onScheduler
+	}
+	op.value, op.workers = v, workers
+	op.next.Store(0)
+	op.pending.Store(int64(workers))
+	if callerWorks {
+		workers--
+	}
+	for range workers {
+		sch.Schedule().Connect((*bulkWorker[T])(op)).Start()
+	}
+	if callerWorks {
+		op.work()
+	}
+}
+
+func (op *bulk[T]) work() {
+	err := fault.ErrGoexit
+	defer func() {
+		op.failure.record(err)
+		op.leave()
+	}()
+	_, err = fault.Call0(op.runRanges)
+}
+
+func (op *bulk[T]) runRanges() exec.Unit {
+	token, each, v := op.env.StopToken(), op.each, op.value
+	for {
+		begin := int(op.next.Load())
+		if begin == op.n || token.StopRequested() || op.failure.recorded() {
+			return exec.Unit{}
+		}
+		end := begin + rangeSize(begin, op.n, op.workers)
+		switch {
+		case !op.next.CompareAndSwap(int64(begin), int64(end)):
+		case op.chunk != nil:
+			op.chunk(begin, end, v)
+		default:
+			for i := begin; i < end; i++ {
+				each(i, v)
+			}
+		}
+	}
+}
+
+// rangeSize returns the length of the range that starts at begin. Ranges are
+// short at the end, so that workers finish together, and at the start, in case
+// the cost is all there. Between, each is a small part of a worker's share, and
+// never so long that a stop request waits for much of a huge n.
+func rangeSize(begin, n, workers int) int {
+	const taper, rangesPerShare, longest = 2, 32, 1 << 16
+	return max(min(min(begin, n-begin)/taper/workers, n/rangesPerShare/workers, longest), 1)
+}
+
+func (op *bulk[T]) leave() {
+	if op.pending.Add(-1) > 0 {
+		return
+	}
+	var v T
+	v, op.value = op.value, v
+	err, hopError := op.failure.take(), op.hopError.take()
+	if err == nil && int(op.next.Load()) == op.n {
+		op.Release().SetValue(v)
+		return
+	}
+	if err == nil {
+		err = hopError
+	}
+	exec.Discard(v)
+	failure[T](err).Send(op.Release())
+}
+
+// A bulkWorker is a bulk as the receiver of a hop to its pool.
+type bulkWorker[T any] bulk[T]
+
+func (w *bulkWorker[T]) Env() env.Env       { return w.env }
+func (w *bulkWorker[T]) SetValue(exec.Unit) { (*bulk[T])(w).work() }
+func (w *bulkWorker[T]) SetStopped()        { (*bulk[T])(w).leave() }
+
+func (w *bulkWorker[T]) SetError(err error) {
+	w.hopError.record(err)
+	(*bulk[T])(w).leave()
+}
+
+// A firstError keeps the earliest of the errors that goroutines give it.
+type firstError struct {
+	claimed atomic.Bool
+	err     error
+}
+
+// record ignores a nil err.
+func (f *firstError) record(err error) {
+	if err != nil && f.claimed.CompareAndSwap(false, true) {
+		f.err = err
+	}
+}
+
+func (f *firstError) recorded() bool { return f.claimed.Load() }
+
+// take returns the error and forgets it. Every record must have returned.
+func (f *firstError) take() error {
+	err := f.err
+	if err != nil {
+		f.err = nil
+		f.claimed.Store(false)
+	}
+	return err
+}

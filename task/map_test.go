@@ -1,0 +1,260 @@
+package task_test
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/coio-go/senders/algo"
+	"github.com/coio-go/senders/backend"
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/exec/exectest"
+	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/testenv"
+	"github.com/coio-go/senders/syncwait"
+	"github.com/coio-go/senders/task"
+)
+
+func ExampleMap() {
+	// Longer words take longer, so these finish out of order.
+	shout := func(word string) exec.Sender[string] {
+		return algo.Then(algo.After(time.Duration(len(word))*time.Millisecond),
+			func(exec.Unit) string { return strings.ToUpper(word) })
+	}
+	_, err := syncwait.SyncWait(task.Do(func(t *task.Task) error {
+		for word, err := range task.Map(t, strings.FieldsSeq("results come in order"), 3, shout) {
+			if err != nil {
+				return err // Stops what is in flight, and waits for it.
+			}
+			fmt.Println(word)
+		}
+		return nil
+	}))
+	fmt.Println(err)
+	// Output:
+	// RESULTS
+	// COME
+	// IN
+	// ORDER
+	// <nil>
+}
+
+var errMapped = errors.New("an item failed")
+
+// mapInput yields 0, 1, ... up to n, or without end if n is negative.
+func mapInput(n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := 0; i != n && yield(i); i++ {
+		}
+	}
+}
+
+func runMapTask(t *testing.T, body func(*task.Task)) {
+	t.Helper()
+	if _, err := syncwait.SyncWait(task.Do(func(tk *task.Task) error { body(tk); return nil })); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestMapOverlapsUpToItsLimitAndKeepsOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var got []int
+		began, started := time.Now(), 0
+		runMapTask(t, func(tk *task.Task) {
+			for v, err := range task.Map(tk, mapInput(12), 4, func(i int) exec.Sender[int] {
+				if started++; started-len(got) > 4 {
+					t.Errorf("item %d started after only %d results", i, len(got))
+				}
+				// Each four finish in reverse.
+				return algo.Then(algo.After(time.Duration(4-i%4)*time.Second), func(exec.Unit) int { return i })
+			}) {
+				if err != nil {
+					t.Error(err)
+				}
+				got = append(got, v)
+			}
+		})
+		if want := slices.Collect(mapInput(12)); !slices.Equal(got, want) || time.Since(began) != 12*time.Second {
+			t.Errorf("got %v after %v, want %v after 12s", got, time.Since(began), want)
+		}
+	})
+}
+
+func TestMapYieldsEachErrorInItsPlace(t *testing.T) {
+	senders := []exec.Sender[int]{algo.Just(1), algo.JustError[int](errMapped), nil, algo.Just(4)}
+	for limit, want := range map[int][]string{
+		2: {"1 <nil>", "0 an item failed", "0 task: Map's function returned a nil sender", "4 <nil>"},
+		0: {"0 task: Map with a limit of 0, which is below one"},
+	} {
+		var got []string
+		runMapTask(t, func(tk *task.Task) {
+			for v, err := range task.Map(tk, mapInput(4), limit, func(i int) exec.Sender[int] { return senders[i] }) {
+				got = append(got, fmt.Sprint(v, err))
+			}
+		})
+		if !slices.Equal(got, want) {
+			t.Errorf("limit %d: got %q, want %q", limit, got, want)
+		}
+	}
+}
+
+func TestHazard12AnAbandonedMapStopsJoinsAndDiscards(t *testing.T) {
+	exits := map[string]struct {
+		leave func(*task.Task)
+		want  error
+	}{
+		"Break":  {func(*task.Task) {}, nil},
+		"Panic":  {func(*task.Task) { panic(errMapped) }, errMapped},
+		"Goexit": {func(*task.Task) { runtime.Goexit() }, fault.ErrGoexit},
+		"Unwind": {func(tk *task.Task) { _, _ = task.Await(tk, algo.JustStopped[int]()) }, exec.ErrStopped},
+	}
+	for name, c := range exits {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var sch exectest.ManualScheduler
+				child := &exectest.ManualSender[*exectest.Resource]{IgnoreStop: true}
+				released := 0
+				seq := func(yield func(int) bool) {
+					defer func() { released++ }()
+					mapInput(-1)(yield)
+				}
+				r := exectest.Start(task.Do(func(tk *task.Task) error {
+					for range task.Map(tk, seq, 3, func(int) exec.Sender[*exectest.Resource] { return child }) {
+						c.leave(tk)
+						break
+					}
+					return nil
+				}), sch.Env())
+				sch.RunReady()
+
+				var delivered, finished, late exectest.Resource
+				ops := child.Pending()
+				ops[2].SetValue(&finished)
+				ops[0].SetValue(&delivered)
+				sch.RunReady()
+				if r.Completed() || !ops[1].StopRequested() {
+					t.Fatalf("completed: %t, and the item in flight was asked to stop: %t", r.Completed(), ops[1].StopRequested())
+				}
+				ops[1].SetValue(&late)
+				sch.RunReady()
+
+				if _, err := r.Wait().Get(); !errors.Is(err, c.want) {
+					t.Errorf("the task gave %v, want %v", err, c.want)
+				}
+				got := []int{child.Starts(), released, delivered.Discards(), finished.Discards(), late.Discards()}
+				if want := []int{3, 1, 0, 1, 1}; !slices.Equal(got, want) {
+					t.Errorf("starts, releases and discards are %v, want %v", got, want)
+				}
+			})
+		})
+	}
+}
+
+func TestMapJoinsWhenItsFunctionPanics(t *testing.T) {
+	child := new(exectest.ManualSender[int])
+	_, err := syncwait.SyncWait(task.Do(func(tk *task.Task) error {
+		for range task.Map(tk, mapInput(5), 5, func(i int) exec.Sender[int] {
+			if i == 2 {
+				panic(errMapped)
+			}
+			return child
+		}) {
+			t.Error("an item was yielded")
+		}
+		return nil
+	}))
+	if _, panicked := errors.AsType[*exec.PanicError](err); !panicked || len(child.Pending()) != 0 {
+		t.Errorf("got %v with %d items still pending", err, len(child.Pending()))
+	}
+}
+
+func TestMapOfAStoppedTaskYieldsWhatItHasAndUnwinds(t *testing.T) {
+	for name, c := range map[string]struct {
+		stopAt int // the result after which stop is requested
+		third  exec.Sender[int]
+		want   []int
+	}{
+		"BeforeTheLoop":     {-1, nil, nil},
+		"ItemsIgnoreStop":   {0, algo.Just(2), []int{0, 1, 2}},
+		"AnItemEndsStopped": {0, new(exectest.ManualSender[int]), []int{0, 1}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var stop env.StopSource
+			var got []int
+			_, err := syncwait.SyncWait(algo.StopWhen(task.Do(func(tk *task.Task) error {
+				if c.stopAt < 0 {
+					stop.RequestStop()
+				}
+				for v := range task.Map(tk, mapInput(-1), 3, func(i int) exec.Sender[int] {
+					if i == 2 {
+						return c.third
+					}
+					return algo.Just(i)
+				}) {
+					if got = append(got, v); v == c.stopAt {
+						stop.RequestStop()
+					}
+				}
+				return errors.New("the loop ended as if its input had")
+			}), stop.Token()))
+			if !errors.Is(err, exec.ErrStopped) || !slices.Equal(got, c.want) {
+				t.Errorf("got %v and %v, want %v and stopped", got, err, c.want)
+			}
+		})
+	}
+}
+
+func TestMapRunsOnAPoolAndFeedsAnotherMap(t *testing.T) {
+	pool := backend.NewPool(3)
+	defer pool.Close()
+	double := func(i int) exec.Sender[int] {
+		return algo.Then(pool.Scheduler().Schedule(), func(exec.Unit) int { return 2 * i })
+	}
+	n, next := testenv.Scale(20_000, 2000), 0
+	runMapTask(t, func(tk *task.Task) {
+		doubled := func(yield func(int) bool) {
+			for v := range task.Map(tk, mapInput(n), 3, double) {
+				if !yield(v) {
+					return
+				}
+			}
+		}
+		for v, err := range task.Map(tk, doubled, 5, double) {
+			if v != 4*next || err != nil {
+				t.Errorf("result %d is %d, %v", next, v, err)
+			}
+			next++
+		}
+	})
+	if next != n {
+		t.Errorf("%d results, want %d", next, n)
+	}
+}
+
+func TestMapAllocatesNothingForAnItem(t *testing.T) {
+	if testenv.Race {
+		t.Skip("sync.Pool drops items under the race detector")
+	}
+	runMapTask(t, func(tk *task.Task) {
+		hop := tk.Scheduler().Schedule()
+		allocs := func(n int) float64 {
+			return testing.AllocsPerRun(20, func() {
+				for _, err := range task.Map(tk, mapInput(n), 4, func(int) exec.Sender[exec.Unit] { return hop }) {
+					if err != nil {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		if few, many := allocs(4), allocs(1000); many > few {
+			t.Errorf("4 items take %v allocations, and 1000 take %v", few, many)
+		}
+	})
+}
