@@ -12,6 +12,8 @@ import (
 // discarded and the hop's is sent. [Affine] never loses a result. It is P2300's
 // continues_on.
 func ContinuesOn[T any](s exec.Sender[T], sch exec.Scheduler) exec.Sender[T] {
+	refuseNil(s == nil, "ContinuesOn", "sender")
+	refuseNil(sch == nil, "ContinuesOn", "scheduler")
 	return &continuesOn[T]{child: s, fixed: sch}
 }
 
@@ -20,6 +22,7 @@ func ContinuesOn[T any](s exec.Sender[T], sch exec.Scheduler) exec.Sender[T] {
 // the hop fails or there is no scheduler, the completion is delivered where it
 // is. It is P2300's affine.
 func Affine[T any](s exec.Sender[T]) exec.Sender[T] {
+	refuseNil(s == nil, "Affine", "sender")
 	return &continuesOn[T]{child: s, shielded: true}
 }
 

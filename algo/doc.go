@@ -19,4 +19,5 @@
 //   - A panic in a function given to it is sent as an [*exec.PanicError].
 //   - A value that it drops is passed to [exec.Discard]. A value handed to a
 //     function belongs to that function, as does one returned beside an error.
+//   - A nil sender, function or scheduler makes the call that builds it panic.
 package algo

@@ -1,6 +1,7 @@
 package algo
 
 import (
+	"strconv"
 	"sync/atomic"
 
 	"github.com/coio-go/senders/env"
@@ -130,6 +131,9 @@ type gather[T, R any] struct {
 func newGather[T, R any](children []exec.Sender[T], decisive channelSet, v verdict[T, R]) exec.Sender[R] {
 	op := &gather[T, R]{branches: make([]branch[T], len(children)), decisive: decisive, verdict: v}
 	for i, child := range children {
+		if child == nil {
+			panic("algo: a nil sender at index " + strconv.Itoa(i) + " of those to run side by side")
+		}
 		op.branches[i].child = child
 	}
 	return op

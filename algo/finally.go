@@ -145,7 +145,7 @@ func (c *cleaner[T]) clean(result exec.Result[T], cleanup exec.Sender[exec.Unit]
 		c.SetError(err)
 		return
 	}
-	c.env = c.env.WithStopToken(env.StopToken{})
+	c.env = c.env.Shielded()
 	cleanup.Connect(c).Start()
 }
 

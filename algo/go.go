@@ -16,7 +16,10 @@ import (
 // first. If f then returns the context's error, Go completes stopped. Otherwise
 // the context stays live after f returns, so that a response body that f opened
 // can still be read.
-func Go[T any](f func(context.Context) (T, error)) exec.Sender[T] { return &goCall[T]{f: f} }
+func Go[T any](f func(context.Context) (T, error)) exec.Sender[T] {
+	refuseNil(f == nil, "Go", "function")
+	return &goCall[T]{f: f}
+}
 
 type goCall[T any] struct {
 	exec.Slot[T]

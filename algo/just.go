@@ -26,9 +26,7 @@ func (op *just[T]) Start() {
 // JustError sends err inside Start, whatever the stop token says. It panics if
 // err is nil. It is P2300's just_error.
 func JustError[T any](err error) exec.Sender[T] {
-	if err == nil {
-		panic("algo: JustError of a nil error")
-	}
+	refuseNil(err == nil, "JustError", "error")
 	return &justEnd[T]{err: err}
 }
 

@@ -13,11 +13,13 @@ var errNilSender = errors.New("algo: a function returned a nil sender")
 // LetValue calls f with s's value, then runs the sender that f returns and
 // completes as and where that does. f runs even if stop has been requested, and
 // its panic is sent as an error. If s advertises where it sends its value, that
-// is the second sender's scheduler. It is P2300's let_value.
+// is the second sender's scheduler, at the cost of one allocation if it was not
+// already. It is P2300's let_value.
 //
 // f may return another LetValue without end: a loop so written holds no memory
 // for its past rounds, provided that some step in it completes asynchronously.
 func LetValue[T, U any](s exec.Sender[T], f func(T) exec.Sender[U]) exec.Sender[U] {
+	refuseNilStage(s == nil, f == nil, "LetValue")
 	return &letValue[T, U]{child: s, f: f}
 }
 
@@ -48,6 +50,7 @@ func (op *letValue[T, U]) SetValue(v T) {
 // LetError is like [LetValue] for s's error. An error of the second sender is
 // not handled again. It is P2300's let_error.
 func LetError[T any](s exec.Sender[T], f func(error) exec.Sender[T]) exec.Sender[T] {
+	refuseNilStage(s == nil, f == nil, "LetError")
 	return &letError[T]{child: s, f: f}
 }
 
@@ -79,6 +82,7 @@ func (op *letError[T]) SetError(failure error) {
 // still sees the stop request, unless it is [Unstoppable]. It is P2300's
 // let_stopped.
 func LetStopped[T any](s exec.Sender[T], f func() exec.Sender[T]) exec.Sender[T] {
+	refuseNilStage(s == nil, f == nil, "LetStopped")
 	return &letStopped[T]{child: s, f: f}
 }
 

@@ -15,6 +15,7 @@ var ErrNotInEnv = errors.New("not in the environment")
 // an error that matches [ErrNotInEnv]. It ignores stop requests. It is P2300's
 // read_env.
 func ReadEnv[T any](key *env.Key[T]) exec.Sender[T] {
+	refuseNil(key == nil, "ReadEnv", "key")
 	return &readEnv[T]{name: key.String(), query: key.Get}
 }
 

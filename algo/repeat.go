@@ -10,7 +10,10 @@ import (
 // stop has been requested when s sends false, it completes stopped. It completes
 // where the last run of s does, and uses constant stack and memory however many
 // runs complete inside Start. It is stdexec's repeat_until.
-func RepeatUntil(s exec.Sender[bool]) exec.Sender[exec.Unit] { return &repeatUntil{child: s} }
+func RepeatUntil(s exec.Sender[bool]) exec.Sender[exec.Unit] {
+	refuseNil(s == nil, "RepeatUntil", "sender")
+	return &repeatUntil{child: s}
+}
 
 type repeatUntil struct {
 	exec.Slot[exec.Unit]

@@ -53,6 +53,7 @@ func NewScope(e env.Env) *Scope { return &Scope{base: e.Retain()} }
 // and starts nothing, if the scope is closed. After a stop request s still
 // starts, and sees the request.
 func (s *Scope) Spawn(work exec.Sender[exec.Unit]) bool {
+	refuseNil(work == nil, "Spawn", "sender")
 	if !s.enter() {
 		return false
 	}
@@ -63,6 +64,8 @@ func (s *Scope) Spawn(work exec.Sender[exec.Unit]) bool {
 // SpawnOn is like [Scope.Spawn] of [StartsOn]. If the scope is stopped before
 // the hop to sch has been made, work never starts.
 func (s *Scope) SpawnOn(sch exec.Scheduler, work exec.Sender[exec.Unit]) bool {
+	refuseNil(work == nil, "SpawnOn", "sender")
+	refuseNil(sch == nil, "SpawnOn", "scheduler")
 	if !s.enter() {
 		return false
 	}
@@ -137,20 +140,36 @@ func (s *Scope) abort(err error) {
 // that OnError spawns, is left for the goroutine that is already here.
 func (s *Scope) handle(err error) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.unhandled = append(s.unhandled, err); len(s.unhandled) > 1 {
+	s.unhandled = append(s.unhandled, err)
+	first := len(s.unhandled) == 1
+	s.mu.Unlock()
+	if !first {
 		return
 	}
-	for len(s.unhandled) > 0 {
-		err := s.unhandled[0]
-		s.mu.Unlock()
+	defer func() {
+		if err != nil { // OnError ended this goroutine, as t.Fatal does.
+			s.abort(fault.ErrGoexit)
+		}
+		for ; err != nil; err = s.nextUnhandled() {
+			s.abort(err)
+		}
+	}()
+	for ; err != nil; err = s.nextUnhandled() {
 		if panicked := fault.Do(s.OnError, err); panicked != nil {
 			s.abort(errors.Join(panicked, err))
 		}
-		s.mu.Lock()
-		s.unhandled[0] = nil
-		s.unhandled = s.unhandled[1:]
 	}
+}
+
+// nextUnhandled drops the failure that was being handled, and returns the next
+// or nil.
+func (s *Scope) nextUnhandled() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unhandled[0], s.unhandled = nil, s.unhandled[1:]; len(s.unhandled) == 0 {
+		return nil
+	}
+	return s.unhandled[0]
 }
 
 // spawned is a scope as the receiver of its children.
@@ -164,8 +183,8 @@ func (r *spawned) SetError(err error) {
 		r.SetStopped()
 		return
 	}
+	defer (*Scope)(r).leave()
 	(*Scope)(r).fail(err)
-	(*Scope)(r).leave()
 }
 
 func (r *spawned) SetStopped() {

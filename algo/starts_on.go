@@ -9,6 +9,8 @@ import (
 // environment. It completes as and where s does. If the hop is stopped or
 // fails, so is StartsOn, and s never starts. It is P2300's starts_on.
 func StartsOn[T any](sch exec.Scheduler, s exec.Sender[T]) exec.Sender[T] {
+	refuseNil(s == nil, "StartsOn", "sender")
+	refuseNil(sch == nil, "StartsOn", "scheduler")
 	return &startsOn[T]{scheduler: sch, child: s}
 }
 
@@ -60,5 +62,7 @@ func (a *arrival[T]) SetValue(exec.Unit) { a.child.Connect((*startsOn[T])(a)).St
 // cancellation points. With no scheduler to return to, it completes where s
 // does. It is P2300's on.
 func On[T any](sch exec.Scheduler, s exec.Sender[T]) exec.Sender[T] {
+	refuseNil(s == nil, "On", "sender")
+	refuseNil(sch == nil, "On", "scheduler")
 	return &continuesOn[T]{child: StartsOn(sch, s)}
 }

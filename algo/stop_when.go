@@ -9,6 +9,7 @@ import (
 // environment or token has one. s starts even if token is already stopped, and
 // StopWhen completes as and where s does. It is coio's stop_when.
 func StopWhen[T any](s exec.Sender[T], token env.StopToken) exec.Sender[T] {
+	refuseNil(s == nil, "StopWhen", "sender")
 	return &stopWhen[T]{child: s, token: token}
 }
 

@@ -8,6 +8,7 @@ import (
 // Then sends f of s's value. f runs where s sends it, even if stop has been
 // requested, and its panic is sent as an error. It is P2300's then.
 func Then[T, U any](s exec.Sender[T], f func(T) U) exec.Sender[U] {
+	refuseNilStage(s == nil, f == nil, "Then")
 	if previous, ok := s.(stage[T]); ok {
 		return &laterThen[T, U]{head: previous.first(), previous: previous, f: f}
 	}

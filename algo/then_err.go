@@ -8,6 +8,7 @@ import (
 // ThenErr is like [Then] for a function that can fail: an error from f is sent
 // in place of its value.
 func ThenErr[T, U any](s exec.Sender[T], f func(T) (U, error)) exec.Sender[U] {
+	refuseNilStage(s == nil, f == nil, "ThenErr")
 	return &thenErr[T, U]{child: s, f: f}
 }
 

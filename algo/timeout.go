@@ -22,8 +22,10 @@ import (
 // progress with an [exec.ProgressError], that error becomes the cause. If the
 // clock's context is stopped, so is s, and the result is stopped.
 //
-// A loop's timer cannot fire while s keeps that loop busy.
+// A loop's timer cannot fire while s keeps that loop busy. Only with a backend
+// context's clock does a run that ends in time allocate nothing.
 func Timeout[T any](s exec.Sender[T], d time.Duration) exec.Sender[T] {
+	refuseNil(s == nil, "Timeout", "sender")
 	return &timeout[T]{child: s, duration: d}
 }
 
@@ -140,7 +142,13 @@ func (a *alarm) Env() env.Env {
 
 func (a *alarm) SetValue(exec.Unit) { a.ring(&errDeadline) }
 func (a *alarm) SetError(err error) { a.ring(&err) }
-func (a *alarm) SetStopped()        { a.ring(nil) }
+
+func (a *alarm) SetStopped() {
+	// Unless disarm asked for this, the clock's context has been stopped.
+	if !a.Env().StopToken().StopRequested() {
+		a.ring(nil)
+	}
+}
 
 func (a *alarm) ring(cause *error) {
 	if source := a.link.Source(); !source.Token().StopRequested() {

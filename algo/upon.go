@@ -8,6 +8,7 @@ import (
 // UponError recovers from s's error by sending f of it as a value. f runs where
 // s fails, and its panic is sent as an error. It is P2300's upon_error.
 func UponError[T any](s exec.Sender[T], f func(error) T) exec.Sender[T] {
+	refuseNilStage(s == nil, f == nil, "UponError")
 	return &uponError[T]{child: s, f: f}
 }
 
@@ -45,6 +46,7 @@ func (op *uponError[T]) SetError(failure error) {
 // its panic is sent as an error. The stop request, if there was one, stands for
 // whatever follows. It is P2300's upon_stopped.
 func UponStopped[T any](s exec.Sender[T], f func() T) exec.Sender[T] {
+	refuseNilStage(s == nil, f == nil, "UponStopped")
 	return &uponStopped[T]{child: s, f: f}
 }
 

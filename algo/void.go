@@ -3,7 +3,10 @@ package algo
 import "github.com/coio-go/senders/exec"
 
 // Void discards s's value and sends [exec.Unit] in its place.
-func Void[T any](s exec.Sender[T]) exec.Sender[exec.Unit] { return &void[T]{child: s} }
+func Void[T any](s exec.Sender[T]) exec.Sender[exec.Unit] {
+	refuseNil(s == nil, "Void", "sender")
+	return &void[T]{child: s}
+}
 
 type void[T any] struct {
 	exec.Slot[exec.Unit]

@@ -43,6 +43,7 @@ func (t Tuple4[A, B, C, D]) Discard() {
 
 // WhenAll2 is [WhenAll] for two children of different types.
 func WhenAll2[A, B any](a exec.Sender[A], b exec.Sender[B]) exec.Sender[Tuple2[A, B]] {
+	refuseNil(a == nil || b == nil, "WhenAll2", "sender")
 	return newTuple(a, b, nil, nil, func(a A, b B, _, _ exec.Unit) Tuple2[A, B] {
 		return Tuple2[A, B]{a, b}
 	})
@@ -50,6 +51,7 @@ func WhenAll2[A, B any](a exec.Sender[A], b exec.Sender[B]) exec.Sender[Tuple2[A
 
 // WhenAll3 is [WhenAll] for three children of different types.
 func WhenAll3[A, B, C any](a exec.Sender[A], b exec.Sender[B], c exec.Sender[C]) exec.Sender[Tuple3[A, B, C]] {
+	refuseNil(a == nil || b == nil || c == nil, "WhenAll3", "sender")
 	return newTuple(a, b, c, nil, func(a A, b B, c C, _ exec.Unit) Tuple3[A, B, C] {
 		return Tuple3[A, B, C]{a, b, c}
 	})
@@ -59,6 +61,7 @@ func WhenAll3[A, B, C any](a exec.Sender[A], b exec.Sender[B], c exec.Sender[C])
 func WhenAll4[A, B, C, D any](
 	a exec.Sender[A], b exec.Sender[B], c exec.Sender[C], d exec.Sender[D],
 ) exec.Sender[Tuple4[A, B, C, D]] {
+	refuseNil(a == nil || b == nil || c == nil || d == nil, "WhenAll4", "sender")
 	return newTuple(a, b, c, d, func(a A, b B, c C, d D) Tuple4[A, B, C, D] {
 		return Tuple4[A, B, C, D]{a, b, c, d}
 	})

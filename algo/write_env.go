@@ -8,16 +8,21 @@ import (
 
 // WriteEnv runs s in the environment that f makes of its own, and completes as
 // and where s does. f runs inside each Start; if it panics, that is sent as an
-// error and s never starts. It is P2300's write_env.
+// error and s never starts. f may keep its argument, so each run allocates what
+// an environment would otherwise reuse. It is P2300's write_env.
 func WriteEnv[T any](s exec.Sender[T], f func(env.Env) env.Env) exec.Sender[T] {
+	refuseNilStage(s == nil, f == nil, "WriteEnv")
 	return &writeEnv[T]{child: s, f: f}
 }
 
 // Unstoppable runs s with a stop token that never stops, and completes as and
-// where s does. It is for cleanup, which must run after a stop request. A
-// context's own RequestStop still cancels its timers and I/O. It is P2300's
-// unstoppable.
-func Unstoppable[T any](s exec.Sender[T]) exec.Sender[T] { return &writeEnv[T]{child: s} }
+// where s does. It is for cleanup, which must run after a stop request, so it
+// also hides the deadline of SyncWaitContext's context. A backend context's own
+// RequestStop still cancels its timers and I/O. It is P2300's unstoppable.
+func Unstoppable[T any](s exec.Sender[T]) exec.Sender[T] {
+	refuseNil(s == nil, "Unstoppable", "sender")
+	return &writeEnv[T]{child: s}
+}
 
 type writeEnv[T any] struct {
 	exec.Slot[T]
@@ -46,8 +51,8 @@ func (op *writeEnv[T]) Start() {
 	op.Begin()
 	var err error
 	if outer := op.Slot.Env(); op.f == nil {
-		op.env = outer.WithStopToken(env.StopToken{})
-	} else if op.env, err = fault.Call(op.f, outer); err != nil {
+		op.env = outer.Shielded()
+	} else if op.env, err = fault.Call(op.f, outer.Retain()); err != nil {
 		op.SetError(err)
 		return
 	}
