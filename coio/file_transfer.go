@@ -1,7 +1,6 @@
 package coio
 
 import (
-	"errors"
 	"io"
 	"sync/atomic"
 
@@ -18,14 +17,8 @@ type motion struct {
 	offset int64    // or driver.AtPosition
 }
 
-func (m motion) name() string {
-	if m.op == driver.Read {
-		return "read"
-	}
-	return "write"
-}
-
-func (m motion) empty() bool { return len(m.buf) == 0 && len(m.bufs) == 0 }
+func (m motion) name() string { return transferName(m.op) }
+func (m motion) empty() bool  { return len(m.buf) == 0 && len(m.bufs) == 0 }
 
 // count returns what the user is told of a call that moved n bytes.
 func (m motion) count(n int) (int, error) {
@@ -51,7 +44,10 @@ func (f *File) move(m motion) exec.Sender[int] {
 	case m.op == driver.WriteVector:
 		return newRequest(&f.object, gathering{m.bufs, m.offset})
 	case m.op == driver.Read && f.early && !m.empty():
-		return newRequest(&f.object, earlyRead{f, m})
+		return newRequest(&f.object, attempting{driver.WhenReadable, func(r *driver.Request) bool {
+			r.Buf = m.buf
+			return f.tryRead(r)
+		}})
 	default:
 		return &transfer{object: &f.object, op: m.op, buf: m.buf, offset: m.offset}
 	}
@@ -111,31 +107,13 @@ func (op *streamed) end() exec.Receiver[int] {
 	return op.Release()
 }
 
-// An earlyRead reads a FIFO whose writer may be yet to come.
-type earlyRead struct {
-	file *File
-	motion
-}
+// canTry reports whether f can be read by an attempt, on the consumer.
+func (f *File) canTry() bool { return canAwaitBlocking && f.kind != driver.File && !f.blocking }
 
-func (e earlyRead) result(r *driver.Request) (int, error) { return e.count(r.N) }
-
-func (e earlyRead) prepare(r *driver.Request, _ env.Env) {
-	r.Op, r.Buf, r.Attempt = driver.WhenReadable, e.buf, e.attempt
-}
-
-// attempt asks first, as a FIFO that has never had a writer is not ready.
-func (e earlyRead) attempt(r *driver.Request) bool {
-	return isReady(r.Handle.FD, driver.Read) && e.file.tryRead(r)
-}
-
-// tryRead is an attempt that reads into r's buffer.
-func (o *object) tryRead(r *driver.Request) (done bool) {
-	n, err := o.handle.System().TryRead(r.Handle, r.Buf)
-	if errors.Is(err, driver.ErrWouldBlock) {
-		return false
-	}
-	r.N, r.Err = n, err
-	return true
+// tryRead is an attempt that reads into r's buffer. A FIFO that has never had a
+// writer would seem to have ended, but is not ready.
+func (f *File) tryRead(r *driver.Request) (done bool) {
+	return (!f.early || isReady(r.Handle.FD, driver.Read)) && f.object.tryRead(r)
 }
 
 type syncing struct{}

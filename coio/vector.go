@@ -1,9 +1,12 @@
 package coio
 
 import (
+	"io"
+
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/trampoline"
 )
 
 // A VectorWriter is a stream that can be written from several buffers at once,
@@ -48,3 +51,75 @@ func (gathering) result(r *driver.Request) (int, error) { return r.N, nil }
 func (g gathering) prepare(r *driver.Request, _ env.Env) {
 	r.Op, r.Bufs, r.Offset = driver.WriteVector, g.bufs, g.offset
 }
+
+// WriteAllVector is like [WriteAll] for the concatenation of bufs, which it
+// neither copies nor changes.
+func WriteAllVector(w VectorWriter, bufs [][]byte) exec.Sender[int] {
+	return &wholeVector{writer: w, bufs: bufs, first: w.WriteSomeVector(bufs)}
+}
+
+// maxWindow is as many buffers as a system call takes.
+const maxWindow = 1024
+
+type wholeVector struct {
+	exec.Slot[int]
+	writer VectorWriter
+	bufs   [][]byte
+	first  exec.Sender[int] // usually the only part
+
+	env    env.Env
+	moved  int
+	rest   [][]byte // of bufs, less skip bytes of the first
+	skip   int
+	window [][]byte // a copy of the start of rest, which can be cut
+	steps  trampoline.Trampoline
+}
+
+func (op *wholeVector) Attributes() exec.Attributes { return partsAttributes(op.first) }
+
+func (op *wholeVector) Connect(r exec.Receiver[int]) exec.Operation {
+	for !op.Claim(r) {
+		op = &wholeVector{writer: op.writer, bufs: op.bufs, first: op.first}
+	}
+	return op
+}
+
+func (op *wholeVector) Start() {
+	op.Begin()
+	op.env, op.moved, op.rest, op.skip = op.Slot.Env(), 0, op.bufs, 0
+	op.steps.Run(op)
+}
+
+func (op *wholeVector) Step() {
+	next := op.first
+	if op.moved > 0 {
+		op.window = append(op.window[:0], op.rest[:min(len(op.rest), maxWindow)]...)
+		op.window[0] = op.window[0][op.skip:]
+		next = op.writer.WriteSomeVector(op.window)
+	}
+	next.Connect(op).Start()
+}
+
+func (op *wholeVector) Env() env.Env { return op.env }
+
+func (op *wholeVector) SetValue(n int) {
+	op.moved += n
+	for op.skip += n; len(op.rest) > 0 && op.skip >= len(op.rest[0]); op.rest = op.rest[1:] {
+		op.skip -= len(op.rest[0])
+	}
+	switch {
+	case len(op.rest) == 0:
+		op.Slot.SetValue(op.moved)
+	case n <= 0:
+		op.SetError(io.ErrNoProgress)
+	default:
+		op.steps.Next(op)
+	}
+}
+
+func (op *wholeVector) SetError(err error) {
+	moved := op.moved
+	sendPartial(op.Release(), moved, err)
+}
+
+func (op *wholeVector) SetStopped() { op.SetError(exec.ErrStopped) }

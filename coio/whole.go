@@ -22,6 +22,16 @@ type Writer interface {
 	WriteSome([]byte) exec.Sender[int]
 }
 
+// A ReaderAt can be read at any offset, as [File.ReadSomeAt] does.
+type ReaderAt interface {
+	ReadSomeAt([]byte, int64) exec.Sender[int]
+}
+
+// A WriterAt can be written at any offset, as [File.WriteSomeAt] does.
+type WriterAt interface {
+	WriteSomeAt([]byte, int64) exec.Sender[int]
+}
+
 // A PartialError says that a composed operation moved N bytes, at least one,
 // before Err ended it. If it was stopped, Err is [exec.ErrStopped].
 type PartialError struct {
@@ -38,7 +48,12 @@ func (e *PartialError) Error() string { return fmt.Sprintf("after %d bytes: %v",
 func (e *PartialError) Unwrap() error { return e.Err }
 
 // WithCause implements [exec.ProgressError].
-func (e *PartialError) WithCause(err error) error { return &PartialError{N: e.N, Err: err} }
+func (e *PartialError) WithCause(err error) error {
+	if inner, ok := errors.AsType[*UnwrittenError](e.Err); ok {
+		err = inner.WithCause(err)
+	}
+	return &PartialError{N: e.N, Err: err}
+}
 
 // ReadFull reads until buf is full, and sends its length. If it fails or is
 // stopped after some bytes have been read, it sends a [*PartialError], whose
@@ -53,6 +68,16 @@ func ReadFull(r Reader, buf []byte) exec.Sender[int] {
 // where w's writes do.
 func WriteAll(w Writer, buf []byte) exec.Sender[int] {
 	return newWhole(w, buf, 0, func(w Writer, rest []byte, _ int64) exec.Sender[int] { return w.WriteSome(rest) })
+}
+
+// ReadFullAt is like [ReadFull] for the bytes of r that begin at offset.
+func ReadFullAt(r ReaderAt, buf []byte, offset int64) exec.Sender[int] {
+	return newWhole(r, buf, offset, ReaderAt.ReadSomeAt)
+}
+
+// WriteAllAt is like [WriteAll] for the bytes of w that begin at offset.
+func WriteAllAt(w WriterAt, buf []byte, offset int64) exec.Sender[int] {
+	return newWhole(w, buf, offset, WriterAt.WriteSomeAt)
 }
 
 // A whole moves all of a buffer to or from a target, a part at a time.
@@ -73,9 +98,11 @@ func newWhole[T any](target T, buf []byte, offset int64, part func(T, []byte, in
 	return &whole[T]{target: target, buf: buf, offset: offset, part: part, first: part(target, buf, offset)}
 }
 
-// Attributes takes each part to complete where the first does.
-func (op *whole[T]) Attributes() exec.Attributes {
-	a := exec.AttributesOf(op.first)
+func (op *whole[T]) Attributes() exec.Attributes { return partsAttributes(op.first) }
+
+// partsAttributes takes each part to complete where the first does.
+func partsAttributes(first exec.Sender[int]) exec.Attributes {
+	a := exec.AttributesOf(first)
 	if a.OnError != a.OnValue || a.OnError != a.OnStopped {
 		a.OnError = nil
 	}

@@ -19,6 +19,15 @@ type OS struct{}
 
 var _ driver.System = OS{}
 
+// IsOS reports whether system's descriptors are the operating system's, as they
+// are for a driver that embeds [OS].
+func IsOS(system driver.System) bool {
+	_, ok := system.(interface{ isOS() })
+	return ok
+}
+
+func (OS) isOS() {}
+
 // Kind returns the kind of socket that a network has.
 func Kind(network string) (driver.Kind, error) {
 	switch network {

@@ -1,0 +1,206 @@
+package coio
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/driver"
+)
+
+// A Chunk is bytes that were read into a buffer on loan from an allocator. It is
+// an [exec.Discarder]. Its copies stand for the same loan, and the zero value is
+// one that has been released.
+type Chunk struct {
+	loan   *loan
+	serial uint64
+}
+
+// A loan is recycled, and its serial tells a Chunk whether it is still the one.
+type loan struct {
+	serial    atomic.Uint64
+	bytes     []byte
+	allocator env.Allocator
+}
+
+var loans = sync.Pool{New: func() any { return new(loan) }}
+
+// Bytes returns what was read, which is valid until Release, or nil after that.
+func (c Chunk) Bytes() []byte {
+	if c.loan == nil || c.loan.serial.Load() != c.serial {
+		return nil
+	}
+	return c.loan.bytes
+}
+
+// Release gives the buffer back. Further calls do nothing.
+func (c Chunk) Release() {
+	if l := c.loan; l != nil && l.serial.CompareAndSwap(c.serial, c.serial+1) {
+		l.allocator.Free(l.bytes)
+		l.bytes, l.allocator = nil, nil
+		loans.Put(l)
+	}
+}
+
+// Discard releases the chunk.
+func (c Chunk) Discard() { c.Release() }
+
+// ReadBorrowed is like [Conn.ReadSome] with a buffer of size bytes that it takes
+// from its environment's allocator only once there is something to read, so that
+// an idle connection holds none. The chunk is never empty, and its receiver must
+// release it. A size below one is an error.
+func (c *Conn) ReadBorrowed(size int) exec.Sender[Chunk] { return readBorrowed(c, &c.object, size) }
+
+// ReadBorrowed is like [Conn.ReadBorrowed]. Only a Unix pipe or terminal that is
+// not in blocking mode waits without the buffer.
+func (f *File) ReadBorrowed(size int) exec.Sender[Chunk] { return readBorrowed(f, &f.object, size) }
+
+var errBufferSize = errors.New("buffer size must be at least one")
+
+func readBorrowed(source Reader, o *object, size int) exec.Sender[Chunk] {
+	if size < 1 {
+		return refuse[Chunk](o, "read", errBufferSize)
+	}
+	return &borrowing{source: source, size: size}
+}
+
+// A borrowing is small and has pooled operations, as a [transfer] does.
+type borrowing struct {
+	source Reader
+	size   int
+}
+
+func (s *borrowing) Attributes() exec.Attributes { return objectOf(s.source).attributes() }
+
+func (s *borrowing) Connect(r exec.Receiver[Chunk]) exec.Operation {
+	op, _ := borrowOps.Get().(*borrowOp)
+	if op == nil {
+		op = new(borrowOp)
+		op.whenReady.kind = attempting{driver.WhenReadable, op.attempt}
+	}
+	op.Claim(r)
+	op.source, op.size = s.source, s.size
+	return op
+}
+
+var borrowOps sync.Pool
+
+type borrowOp struct {
+	exec.Slot[Chunk]
+	intake
+}
+
+func (op *borrowOp) Start() {
+	op.Begin()
+	op.allocator = op.Env().Allocator()
+	op.read().Connect(op).Start()
+}
+
+func (op *borrowOp) SetValue(n int) {
+	l := loans.Get().(*loan)
+	l.bytes, l.allocator, op.buf = op.buf[:n], op.allocator, nil
+	op.end().SetValue(Chunk{l, l.serial.Load()})
+}
+
+func (op *borrowOp) SetError(err error) { op.end().SetError(err) }
+func (op *borrowOp) SetStopped()        { op.end().SetStopped() }
+
+func (op *borrowOp) end() exec.Receiver[Chunk] {
+	op.giveBack()
+	op.source, op.allocator, op.whenReady.object, op.whenReady.call.Buf = nil, nil, nil, nil
+	r := op.Release()
+	borrowOps.Put(op)
+	return r
+}
+
+// An intake reads a source into a buffer that it borrows as late as it can.
+type intake struct {
+	source    Reader
+	size      int
+	allocator env.Allocator
+	// whenReady makes attempts that call the intake's own.
+	whenReady request[int, attempting]
+
+	buf []byte // nil unless borrowed
+}
+
+// read returns the sender of the next read, which leaves its bytes in buf.
+func (in *intake) read() exec.Sender[int] {
+	if f, isFile := in.source.(*File); !isFile || f.canTry() {
+		if in.whenReady.object = objectOf(in.source); in.whenReady.object != nil {
+			return &in.whenReady
+		}
+	}
+	in.buf = in.allocator.Alloc(in.size)
+	return in.source.ReadSome(in.buf)
+}
+
+func (in *intake) attempt(r *driver.Request) (done bool) {
+	in.buf = in.allocator.Alloc(in.size)
+	r.Buf = in.buf
+	if f, isFile := in.source.(*File); isFile {
+		done = f.tryRead(r)
+	} else {
+		done = in.whenReady.object.tryRead(r)
+	}
+	if !done {
+		r.Buf = nil
+		in.giveBack()
+	}
+	return done
+}
+
+func (in *intake) giveBack() {
+	if in.buf != nil {
+		in.allocator.Free(in.buf)
+		in.buf = nil
+	}
+}
+
+// objectOf returns the object that stream is, or nil. A type that embeds one is
+// not it, since that may do more in its methods.
+func objectOf(stream any) *object {
+	switch s := stream.(type) {
+	case *Conn:
+		return &s.object
+	case *File:
+		return &s.object
+	}
+	return nil
+}
+
+// tryRead is an attempt that reads into r's buffer.
+func (o *object) tryRead(r *driver.Request) (done bool) {
+	n, err := o.handle.System().TryRead(r.Handle, r.Buf)
+	if errors.Is(err, driver.ErrWouldBlock) {
+		return false
+	}
+	r.N, r.Err = n, err
+	return true
+}
+
+// attempting is a read or write that an attempt makes when the object is ready.
+type attempting struct {
+	op      driver.Op // WhenReadable or WhenWritable
+	attempt func(*driver.Request) bool
+}
+
+func (a attempting) prepare(r *driver.Request, _ env.Env) { r.Op, r.Attempt = a.op, a.attempt }
+func (a attempting) name() string                         { return transferName(a.op) }
+
+func (a attempting) result(r *driver.Request) (int, error) {
+	if r.N == 0 && a.op.Inbound() {
+		return 0, io.EOF
+	}
+	return r.N, nil
+}
+
+func transferName(op driver.Op) string {
+	if op.Inbound() {
+		return "read"
+	}
+	return "write"
+}
