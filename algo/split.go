@@ -84,13 +84,23 @@ func (s *shared[T]) hold(n int) {
 
 // drop discards a result that the sender from has sent, unless from shares it.
 func drop[T any](from exec.Sender[T], result exec.Result[T]) {
-	if op, ok := from.(*split[T]); !ok {
-		result.Discard()
-	} else if result.Channel == exec.Value {
-		op.shared.mu.Lock()
-		op.shared.hold(-1)
-		op.shared.mu.Unlock()
+	if result.Channel == exec.Value && exec.NeedsDiscard(result.Value) && !takeBack(from) {
+		exec.Discard(result.Value)
 	}
+}
+
+// takeBack reports whether from shares its value, and if so tells it that one
+// consumer has let go.
+func takeBack[T any](from exec.Sender[T]) bool {
+	lender, ok := from.(interface{ takeBack() bool })
+	return ok && lender.takeBack()
+}
+
+func (op *split[T]) takeBack() bool {
+	op.shared.mu.Lock()
+	defer op.shared.mu.Unlock()
+	op.shared.hold(-1)
+	return true
 }
 
 // A split is one consumer.

@@ -1,0 +1,11 @@
+//go:build go1.27
+
+package task
+
+import "github.com/coio-go/senders/exec"
+
+// Await is [Await] as a method. It needs Go 1.27.
+func (t *Task) Await[T any](s exec.Sender[T]) (T, error) { return Await(t, s) }
+
+// Try is [Try] as a method. It needs Go 1.27.
+func (t *Task) Try[T any](s exec.Sender[T]) (T, error) { return Try(t, s) }
