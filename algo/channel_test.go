@@ -110,10 +110,12 @@ func TestChannelItemsAreNeitherLostNorRepeatedUnderStops(t *testing.T) {
 }
 
 func TestChannelSendersFollowTheRules(t *testing.T) {
-	testenv.NoGoroutineLeak(t)
-	ch := make(chan int)
-	checkSender(t, algo.ReceiveFrom(ch), exectest.Options{Unblock: func() { ch <- 1 }})
-	checkSender(t, algo.SendTo(ch, 1), exectest.Options{Unblock: func() { <-ch }})
+	synctest.Test(t, func(t *testing.T) {
+		// A stopped run may still use the channel until its goroutine has woken.
+		ch := make(chan int)
+		checkSender(t, algo.ReceiveFrom(ch), exectest.Options{Unblock: func() { synctest.Wait(); ch <- 1 }})
+		checkSender(t, algo.SendTo(ch, 1), exectest.Options{Unblock: func() { synctest.Wait(); <-ch }})
+	})
 }
 
 func TestAReadyChannelCostsNoAllocation(t *testing.T) {
