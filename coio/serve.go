@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/coio-go/senders/algo"
+	"github.com/coio-go/senders/algo/asyncsync"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/loop"
@@ -99,13 +100,14 @@ func (s *server) acceptAll(t *task.Task, handlers *algo.Scope) error {
 	for i, home := range s.homes {
 		accepts[i] = s.listener.AcceptOn(home)
 	}
-	places := make(chan exec.Unit, s.limit)
+	places := asyncsync.NewSemaphore(s.limit)
 	stop := t.StopToken()
 	for i := 0; ; i = (i + 1) % len(accepts) {
 		if stop.StopRequested() { // An accept that never has to wait never sees it.
 			return exec.ErrStopped
 		}
-		if _, err := task.Await(t, algo.SendTo(places, exec.Unit{})); err != nil {
+		place, err := task.Await(t, places.Acquire())
+		if err != nil {
 			return err
 		}
 		conn, err := acceptPatiently(t, accepts[i], handlers)
@@ -113,7 +115,7 @@ func (s *server) acceptAll(t *task.Task, handlers *algo.Scope) error {
 			return err
 		}
 		work := hosted(conn.handle.Loop(), algo.Defer(func() exec.Sender[exec.Unit] { return s.handler(conn) }))
-		handlers.Spawn(&serving{conn: conn, place: places, work: work})
+		handlers.Spawn(&serving{conn: conn, place: place, work: work})
 	}
 }
 
@@ -146,7 +148,7 @@ func endsServing(err error) bool {
 type serving struct {
 	exec.Slot[exec.Unit]
 	conn  *Conn
-	place chan exec.Unit
+	place asyncsync.Permit
 	work  exec.Sender[exec.Unit]
 }
 
@@ -173,6 +175,6 @@ func (op *serving) SetError(err error) {
 
 func (op *serving) finish() exec.Receiver[exec.Unit] {
 	op.conn.Discard()
-	<-op.place
+	op.place.Release()
 	return op.Release()
 }
