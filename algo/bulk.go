@@ -114,15 +114,15 @@ func (op *bulk[T]) work() {
 		op.failure.record(err)
 		op.leave()
 	}()
-	_, err = fault.Call0(op.runRanges)
+	err = fault.Do(func(exec.Unit) { op.runRanges() }, exec.Unit{})
 }
 
-func (op *bulk[T]) runRanges() exec.Unit {
+func (op *bulk[T]) runRanges() {
 	token, each, v := op.env.StopToken(), op.each, op.value
 	for {
 		begin := int(op.next.Load())
 		if begin == op.n || token.StopRequested() || op.failure.recorded() {
-			return exec.Unit{}
+			return
 		}
 		end := begin + rangeSize(begin, op.n, op.workers)
 		switch {

@@ -110,7 +110,7 @@ func TestGroupRefusesMisuseAndStaysUsable(t *testing.T) {
 		_, err := syncwait.Drive(g.Next().Context(), algo.Just(1))
 		wantOutcome(t, "Drive", err, backend.ErrRunning)
 		wantOutcome(t, "closing one loop", g.Next().Context().Close(), backend.ErrRunning)
-		<-detach(jobOn(g.Next(), func() { wantOutcome(t, "Close from a loop", g.Close(), backend.ErrRunning) }))
+		wantOutcome(t, "the job", <-detach(jobOn(g.Next(), func() { wantOutcome(t, "Close from a loop", g.Close(), backend.ErrRunning) })), nil)
 		wantOutcome(t, "the next job", <-detach(g.Next().Schedule()), nil)
 	})
 }

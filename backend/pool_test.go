@@ -92,7 +92,7 @@ func TestPoolRunsEveryJobOnceInEachProducersOrder(t *testing.T) {
 			for i := range each {
 				// Waiting now and then lets the worker fall asleep.
 				if done := detach(jobOn(sch, func() { seen[p] = append(seen[p], i) })); i%7 == 0 || i == each-1 {
-					<-done
+					wantOutcome(t, "the job", <-done, nil)
 				}
 			}
 		})
@@ -141,7 +141,7 @@ func TestPoolSurvivesGoexitInAJob(t *testing.T) {
 			detach(jobOn(p.Scheduler(), runtime.Goexit))
 		}
 		var err error
-		<-detach(jobOn(p.Scheduler(), func() { err = p.Close() }))
+		wantOutcome(t, "the job", <-detach(jobOn(p.Scheduler(), func() { err = p.Close() })), nil)
 		wantOutcome(t, "Close by the replacement worker", err, backend.ErrRunning)
 	})
 }
@@ -191,10 +191,10 @@ func TestPoolClose(t *testing.T) {
 			wantOutcome(t, "Close", <-detach(algo.StartsOn(p.Scheduler(), closer)), backend.ErrWorkOutstanding)
 		},
 		"RefusesItsOwnWorker": func(t *testing.T, p *backend.Pool) {
-			<-detach(jobOn(p.Scheduler(), func() { wantOutcome(t, "Close", p.Close(), backend.ErrRunning) }))
+			wantOutcome(t, "the job", <-detach(jobOn(p.Scheduler(), func() { wantOutcome(t, "Close", p.Close(), backend.ErrRunning) })), nil)
 		},
 		"AcceptsAnotherPoolsWorker": func(t *testing.T, p *backend.Pool) {
-			<-detach(jobOn(openPool(t, 1).Scheduler(), func() { wantOutcome(t, "Close", p.Close(), nil) }))
+			wantOutcome(t, "the job", <-detach(jobOn(openPool(t, 1).Scheduler(), func() { wantOutcome(t, "Close", p.Close(), nil) })), nil)
 		},
 	}
 	for name, check := range cases {
@@ -233,7 +233,9 @@ func TestPoolScheduleAllocatesNothing(t *testing.T) {
 	outcome := make(outcomeReceiver, 1)
 	if got := testing.AllocsPerRun(200, func() {
 		p.Scheduler().Schedule().Connect(outcome).Start()
-		<-outcome
+		if err := <-outcome; err != nil {
+			t.Error(err)
+		}
 	}); got != 0 {
 		t.Errorf("a hop allocates %v times", got)
 	}

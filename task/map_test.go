@@ -126,7 +126,10 @@ func TestHazard12AnAbandonedMapStopsJoinsAndDiscards(t *testing.T) {
 					mapInput(-1)(yield)
 				}
 				r := exectest.Start(task.Do(func(tk *task.Task) error {
-					for range task.Map(tk, seq, 3, func(int) exec.Sender[*exectest.Resource] { return child }) {
+					for _, err := range task.Map(tk, seq, 3, func(int) exec.Sender[*exectest.Resource] { return child }) {
+						if err != nil {
+							return err
+						}
 						c.leave(tk)
 						break
 					}
@@ -160,13 +163,13 @@ func TestHazard12AnAbandonedMapStopsJoinsAndDiscards(t *testing.T) {
 func TestMapJoinsWhenItsFunctionPanics(t *testing.T) {
 	child := new(exectest.ManualSender[int])
 	_, err := syncwait.SyncWait(task.Do(func(tk *task.Task) error {
-		for range task.Map(tk, mapInput(5), 5, func(i int) exec.Sender[int] {
+		for v, err := range task.Map(tk, mapInput(5), 5, func(i int) exec.Sender[int] {
 			if i == 2 {
 				panic(errMapped)
 			}
 			return child
 		}) {
-			t.Error("an item was yielded")
+			t.Errorf("yielded %v, %v", v, err)
 		}
 		return nil
 	}))
@@ -192,12 +195,15 @@ func TestMapOfAStoppedTaskYieldsWhatItHasAndUnwinds(t *testing.T) {
 				if c.stopAt < 0 {
 					stop.RequestStop()
 				}
-				for v := range task.Map(tk, mapInput(-1), 3, func(i int) exec.Sender[int] {
+				for v, err := range task.Map(tk, mapInput(-1), 3, func(i int) exec.Sender[int] {
 					if i == 2 {
 						return c.third
 					}
 					return algo.Just(i)
 				}) {
+					if err != nil {
+						return err
+					}
 					if got = append(got, v); v == c.stopAt {
 						stop.RequestStop()
 					}
@@ -220,8 +226,8 @@ func TestMapRunsOnAPoolAndFeedsAnotherMap(t *testing.T) {
 	n, next := testenv.Scale(20_000, 2000), 0
 	runMapTask(t, func(tk *task.Task) {
 		doubled := func(yield func(int) bool) {
-			for v := range task.Map(tk, mapInput(n), 3, double) {
-				if !yield(v) {
+			for v, err := range task.Map(tk, mapInput(n), 3, double) {
+				if err != nil || !yield(v) {
 					return
 				}
 			}

@@ -75,16 +75,16 @@ func TestClosingAQueueFailsItsWaitsAndKeepsItsItems(t *testing.T) {
 	wantItems(t, full, []int{1, 2}, asyncsync.ErrClosed)
 }
 
-// underFire runs s until one run completes before the stop request that races
-// with each.
+// underFire races s with a stop request, twice at most, and then runs it in peace.
 func underFire[T any](s exec.Sender[T]) (T, error) {
-	for {
+	for range 2 {
 		stop := new(env.StopSource)
 		go stop.RequestStop()
 		if result := startUnder(stop, s).Wait(); result.Channel != exec.Stopped {
 			return result.Get()
 		}
 	}
+	return start(s).Wait().Get()
 }
 
 func TestHazard18EveryItemArrivesOnceWhileWaitsAreCancelled(t *testing.T) {
