@@ -89,12 +89,16 @@ func (r *race) leaf(n *model.Node) exec.Sender[int64] {
 		pending.Add(1)
 		var decided atomic.Bool
 		callback := new(env.StopCallback)
-		callback.Register(to.Env().StopToken(), stopFunc(func() {
-			if n.Mode == "obey" && !decided.Swap(true) {
-				pending.Add(-1)
-				to.SetStopped()
-			}
-		}))
+		// A leaf that ignores stop does not register. That would order it with its
+		// siblings, and hide their races from the detector.
+		if n.Mode == "obey" {
+			callback.Register(to.Env().StopToken(), stopFunc(func() {
+				if !decided.Swap(true) {
+					pending.Add(-1)
+					to.SetStopped()
+				}
+			}))
+		}
 		go func() {
 			dawdle(n.ID % 3)
 			if !decided.Swap(true) {
@@ -178,10 +182,20 @@ func await(t *rapid.T, what string, group *sync.WaitGroup) {
 	}
 }
 
+// crowds are owners of many leaves at once, whose completions contend.
+var crowds = scenarios(func(g *grower) []*model.Node {
+	n := g.node(pick(g.dice, "scope", "scope", "when_all", "when_any", "first_value"), 0, habitat{})
+	g.splits = g.oneIn(4)
+	for range 4 {
+		n.Kids = append(n.Kids, pick(g.dice, g.node("leaf", 0, habitat{}), g.tree(2, habitat{})))
+	}
+	return []*model.Node{n}
+})
+
 func TestInvariantsHoldInAnyInterleaving(t *testing.T) {
 	m := newMachine(t)
-	check(t, testenv.Scale(1000, 150), func(t *rapid.T) {
-		c := allTrees.Draw(t, "scenario")
+	check(t, testenv.Scale(1000, 400), func(t *rapid.T) {
+		c := rapid.OneOf(allTrees, crowds).Draw(t, "scenario")
 		for _, result := range m.run(t, c.trees[0], c.scripts[0]) {
 			if result.N == foreign {
 				t.Fatal("the root sent an error that nothing in the tree makes")

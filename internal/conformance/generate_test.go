@@ -67,7 +67,7 @@ type habitat struct {
 var (
 	plainTips = strings.Fields(`just just just_error just_stopped read_stop_requested schedule schedule
 		leaf leaf leaf leaf leaf leaf leaf`)
-	plainForks = strings.Fields(`then then upon_error upon_stopped let_value let_value let_error let_stopped sequence
+	plainForks = strings.Fields(`then then upon_error upon_stopped dispatch let_value let_value let_error let_stopped sequence
 		stopped_as_error stopped_as_optional finally unstoppable stop_when stop_when starts_on continues_on
 		continues_on when_all when_all when_all when_any when_any repeat_until
 		shielded_finally first_value first_value when_all_results retry retry`)
@@ -86,12 +86,16 @@ type grower struct {
 	dice
 	splits bool // whether to use split, which makes a tree good for one run only
 	calm   bool // whether to use only what succeeds, and so has one result in any order
+	hops   bool // whether to put a hop above every other node, for it to advertise
 	lastID int
 	shared []*model.Node
 }
 
 // tree returns a tree of about size nodes.
 func (g *grower) tree(size int, h habitat) *model.Node {
+	if g.hops && g.oneIn(2) {
+		return g.node(pick(g.dice, "continues_on", "dispatch", "dispatch"), size+1, h)
+	}
 	tips, forks := scheduledTips, scheduledForks
 	switch {
 	case g.calm:
@@ -148,6 +152,12 @@ func (g *grower) node(op string, size int, h habitat) *model.Node {
 		n.Token = g.below(model.Tokens)
 	case "starts_on", "continues_on", "on":
 		n.Sched = g.below(model.Schedulers)
+	case "dispatch":
+		// Mostly one scheduler, since a promise survives only where paths agree.
+		usual := g.below(model.Schedulers)
+		for range 3 {
+			n.Homes = append(n.Homes, pick(g.dice, usual, usual, (usual+1)%model.Schedulers, model.Nowhere))
+		}
 	case "when_all":
 		n.Mode, kids = pick(g.dice, "", "", "tuple", "tuple", "void"), pick(g.dice, 1, 2, 2, 2, 3, 3, 4, 5)
 	case "when_all_results":
@@ -201,7 +211,7 @@ func (g *grower) function(n *model.Node) {
 	if g.oneIn(6) {
 		n.Fire = new(g.below(model.Tokens))
 	}
-	if g.oneIn(8) {
+	if g.oneIn(5) {
 		n.Fail = new(g.number())
 	}
 }
@@ -220,7 +230,7 @@ func (d dice) script() script {
 	}
 	steps = append(steps, model.Step{Do: "start"})
 	for range d.below(10) {
-		step := model.Step{Do: pick(d, "value", "value", "value", "value", "error", "error", "stopped", "stop", "token", "tick", "tick")}
+		step := model.Step{Do: pick(d, "value", "value", "value", "value", "error", "error", "stopped", "stop", "stop", "token", "tick", "tick")}
 		switch step.Do {
 		case "token":
 			step.Token = d.below(model.Tokens)
@@ -265,7 +275,7 @@ func (g *grower) anyTree() *model.Node {
 var (
 	reusableTrees = scenarios(func(g *grower) []*model.Node { return []*model.Node{g.anyTree()} })
 	allTrees      = scenarios(func(g *grower) []*model.Node {
-		g.splits = g.oneIn(4)
+		g.splits, g.hops = g.oneIn(4), g.oneIn(5)
 		return []*model.Node{g.anyTree()}
 	})
 	calmTrees = scenarios(func(g *grower) []*model.Node {

@@ -37,6 +37,7 @@ type terms struct {
 // lawTerms are a tree, two then nodes and two let_value nodes. The latter four
 // are there for their functions.
 var lawTerms = scenarios(func(g *grower) []*model.Node {
+	g.hops = g.oneIn(3)
 	return []*model.Node{
 		g.tree(1+g.below(6), habitat{}),
 		g.node("then", 1, habitat{}), g.node("then", 1, habitat{}),
@@ -56,8 +57,8 @@ func (x terms) k(i int) func(*resource) sender {
 	return func(v *resource) sender { must(x.call(n, v.take())); return next }
 }
 
-// home is a scheduler that varies from case to case.
-func (x terms) home() exec.Scheduler { return x.scheduler(int(x.nodes[1].N) % model.Schedulers) }
+// target is a scheduler that varies from case to case.
+func (x terms) target() exec.Scheduler { return x.scheduler(int(x.nodes[1].N) % model.Schedulers) }
 
 // law checks that two senders give the same trace under any script.
 func law(t *testing.T, left, right func(terms) sender) {
@@ -114,14 +115,14 @@ func TestDematerializeUndoesMaterialize(t *testing.T) {
 
 func TestSkippingAHopChangesNoResult(t *testing.T) {
 	for name, hopAfter := range map[string]func(terms, sender) sender{
-		"ContinuesOn": func(x terms, s sender) sender { return algo.ContinuesOn(s, x.home()) },
-		"Affine":      func(x terms, s sender) sender { return algo.StartsOn(x.home(), algo.Affine(s)) },
+		"ContinuesOn": func(x terms, s sender) sender { return algo.ContinuesOn(s, x.target()) },
+		"Affine":      func(x terms, s sender) sender { return algo.StartsOn(x.target(), algo.Affine(s)) },
 		"Await": func(x terms, s sender) sender {
-			return algo.StartsOn(x.home(), task.New(func(t *task.Task) (*resource, error) { return task.Await(t, s) }))
+			return algo.StartsOn(x.target(), task.New(func(t *task.Task) (*resource, error) { return task.Await(t, s) }))
 		},
 	} {
 		// The hop can be skipped after this sender, and not after its opaque twin.
-		there := func(x terms) sender { return algo.ContinuesOn(x.s(), x.home()) }
+		there := func(x terms) sender { return algo.ContinuesOn(x.s(), x.target()) }
 		t.Run(name, func(t *testing.T) {
 			law(t,
 				func(x terms) sender { return hopAfter(x, algo.Unstoppable(there(x))) },
@@ -149,8 +150,10 @@ func TestEveryValueIsDeliveredOrDiscardedOnce(t *testing.T) {
 }
 
 func TestWhatASenderAdvertisesIsTrue(t *testing.T) {
-	// A promise begins with a hop, so each node gets the chance to have one below.
-	hopping := scenarios(func(g *grower) []*model.Node { return []*model.Node{g.withHops(g.anyTree())} })
+	hopping := scenarios(func(g *grower) []*model.Node {
+		g.hops = true
+		return []*model.Node{g.anyTree()}
+	})
 	check(t, testenv.Scale(3000, 100), func(t *rapid.T) {
 		c := hopping.Draw(t, "scenario")
 		s := newStage()
@@ -165,24 +168,6 @@ func TestWhatASenderAdvertisesIsTrue(t *testing.T) {
 	})
 }
 
-// withHops puts hops above some of the nodes under n, and returns n. A hop of a
-// value alone leaves the other channels with no promise.
-func (g *grower) withHops(n *model.Node) *model.Node {
-	for i, kid := range n.Kids {
-		if i > 0 && n.Kids[i-1].ID == kid.ID {
-			continue
-		}
-		hop := g.node(pick(g.dice, "continues_on", "continues_on", "sequence"), 0, habitat{})
-		if hop.Op == "sequence" {
-			hop.Kids[1] = g.node("schedule", 0, habitat{})
-		}
-		if hop.Kids[0] = g.withHops(kid); g.oneIn(2) {
-			n.Kids[i] = hop
-		}
-	}
-	return n
-}
-
 // A sender's node holds the state of one operation, which each run reuses.
 func TestEarlierRunsLeaveNoMark(t *testing.T) {
 	check(t, testenv.Scale(3000, 100), func(t *rapid.T) {
@@ -192,8 +177,9 @@ func TestEarlierRunsLeaveNoMark(t *testing.T) {
 		s.reset()
 		mustEqual(t, "a second run differs (-first +second)", first, run(t, s, c.scripts[0]))
 		s.reset()
-		fresh := run(t, stageOf(c.trees[0]), c.scripts[1])
-		mustEqual(t, "under another script (-fresh +reused)", fresh, run(t, s, c.scripts[1]))
+		fresh := stageOf(c.trees[0])
+		s.home, fresh.home = 1, 1
+		mustEqual(t, "with another script and scheduler (-fresh +reused)", run(t, fresh, c.scripts[1]), run(t, s, c.scripts[1]))
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 type stage struct {
 	*builder
 	root sender
+	home int // the scheduler of the root
 
 	events   []string
 	queues   [model.Schedulers][]func()
@@ -50,12 +51,12 @@ func (s *stage) reset() {
 func (s *stage) Do(step model.Step) ([]string, error) {
 	switch step.Do {
 	case "start":
-		e := exec.WithScheduler(env.Env{}, s.scheduler(0)).WithStopToken(s.rootStop.Token())
+		e := exec.WithScheduler(env.Env{}, s.scheduler(s.home)).WithStopToken(s.rootStop.Token())
 		op := s.root.Connect(receiver{func() env.Env { return e }, func(r exec.Result[*resource]) {
 			s.done++
 			s.log("done %v", outcome(r))
 		}})
-		s.post(0, op.Start)
+		s.post(s.home, op.Start)
 	case "stop":
 		s.rootStop.RequestStop()
 	case "token":

@@ -38,6 +38,18 @@ func (w *World) affine(kid *Node, e env, done receiver) receiver {
 	return w.continuesOn(kid, e.scheduler, nil, done)
 }
 
+// dispatch stands for a user's own sender, which may complete in a different
+// place on each channel, and promise so.
+func (w *World) dispatch(n *Node, e env, done receiver) {
+	w.start(n.Kids[0], e, func(r Result) {
+		if home := n.Homes[r.Channel]; home != Nowhere {
+			w.post(home, func() { done(r) })
+		} else {
+			done(r)
+		}
+	})
+}
+
 // advertised returns the scheduler that n promises for channel c, or Nowhere.
 func (w *World) advertised(n *Node, c Channel) int {
 	if w.options.Advertised != nil {

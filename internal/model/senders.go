@@ -74,6 +74,8 @@ func (w *World) start(n *Node, e env, done receiver) {
 		w.startsOn(n, e, w.continuesOn(&Node{Op: "starts_on", Sched: n.Sched, Kids: n.Kids}, e.scheduler, e.stop, done))
 	case "affine":
 		w.start(n.Kids[0], e, w.affine(n.Kids[0], e, done))
+	case "dispatch":
+		w.dispatch(n, e, done)
 
 	// Work side by side: when.go and split.go.
 	case "when_all":

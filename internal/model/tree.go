@@ -98,6 +98,7 @@ type Node struct {
 	Token int    // an outside stop token
 	Mode  string // a variant of Op
 	Verbs []Verb // for a task, what it does with each kid
+	Homes []int  // for a dispatch, a scheduler or Nowhere for each channel
 
 	// What the node's user function does besides its work.
 	Fire *int   // it requests stop on this outside token
@@ -109,6 +110,9 @@ func (n *Node) String() string {
 	line := fmt.Sprintf("%s #%d n=%d sched=%d token=%d %s", n.Op, n.ID, n.N, n.Sched, n.Token, n.Mode)
 	if n.Verbs != nil {
 		line += fmt.Sprint(" ", n.Verbs)
+	}
+	if n.Homes != nil {
+		line += fmt.Sprint(" ", n.Homes)
 	}
 	if n.Fire != nil {
 		line += fmt.Sprint(" fire=", *n.Fire)
