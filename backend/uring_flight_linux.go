@@ -30,6 +30,7 @@ type flight struct {
 	stage     flightStage
 	cancelled bool
 	retries   int
+	position  filePosition
 	vector    uring.Vector
 }
 
@@ -165,6 +166,7 @@ func (d *ioUring) poll(f *flight, entry func(fd int, events uint16) uring.Entry)
 
 func (d *ioUring) transfer(f *flight) {
 	raceBeforeTransfer(f.request)
+	f.position = positionBefore(f.request)
 	e := f.transferEntry()
 	if f.retries > 0 {
 		e = e.OnWorker() // There, a file in non-blocking mode waits for its disk.
@@ -223,6 +225,7 @@ func (d *ioUring) answer(c uring.Completion) {
 		d.retry(f, uring.PollEdges)
 	default:
 		f.request.N = n
+		f.position.advance(f.request)
 		raceAfterTransfer(f.request)
 		d.land(f)
 	}

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// MaxEntries is the kernel's limit on the size of a submission queue.
-const MaxEntries = 1 << 15
+// maxEntries is the kernel's limit on the size of a submission queue.
+const maxEntries = 1 << 15
 
 // completionsPerEntry makes overflow rare. Many more requests may be waiting
 // than are submitted at once, and a completion is a quarter of an entry's size.
@@ -45,8 +45,8 @@ var errTooOld = fmt.Errorf("the kernel is older than Linux 5.13: %w", errors.Err
 // New returns a ring that takes entries, rounded up to a power of two, in one
 // system call. Its descriptor is closed on exec.
 func New(entries int) (*Ring, error) {
-	if entries < 1 || entries > MaxEntries {
-		return nil, fmt.Errorf("ring size %d is not between 1 and %d", entries, MaxEntries)
+	if entries < 1 || entries > maxEntries {
+		return nil, fmt.Errorf("ring size %d is not between 1 and %d", entries, maxEntries)
 	}
 	p := params{flags: setupCQSize | setupClamp, cqEntries: uint32(entries * completionsPerEntry)}
 	// The conversion in the argument list keeps p alive and in place.
