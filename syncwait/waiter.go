@@ -28,6 +28,9 @@ const (
 // start starts s and reports whether it has completed. If not, the caller must
 // run l until w.done is set.
 func (w *waiter[T]) start(l *loop.Loop, s exec.Sender[T], e env.Env) bool {
+	if s == nil {
+		panic("syncwait: wait for a nil sender")
+	}
 	w.loop, w.env, w.done = l, e, false
 	w.events.Store(0)
 	s.Connect(w).Start()

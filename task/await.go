@@ -46,6 +46,9 @@ func await[T any](t *Task, s exec.Sender[T]) (result exec.Result[T]) {
 		child.call(t.child, &result)
 		return result
 	}
+	if s == nil {
+		panic("task: await of a nil sender")
+	}
 	a := typecache.Get[awaiter[T]](&f.awaiters)
 	a.fiber, a.sender = f, s
 	op := s.Connect(a)

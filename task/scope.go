@@ -22,6 +22,7 @@ import (
 // there are none and a stop request cut either short, the task unwinds, as it
 // does in [Await].
 func WithScope(t *Task, body func(*algo.Scope) error) (err error) {
+	refuseNil(body == nil, "WithScope")
 	t.mustBeActive()
 	n := openNursery(t)
 	returned := false
@@ -71,6 +72,10 @@ func (n *nursery) requestStop() {
 func (n *nursery) close(bodyErr error) error {
 	t := n.task
 	unwound := t.unwinding
+	if !fault.IsStopped(bodyErr) && fault.Outcome(t.ctx, exec.Unit{}, bodyErr).Channel == exec.Stopped {
+		bodyErr = exec.ErrStopped // Outside, nothing would know this context's error.
+	}
+	onlyStopped := fault.IsStopped(bodyErr) || n.stop.Token().StopRequested() && fault.Only(bodyErr, context.Canceled)
 	t.dropContext()
 	t.fiber.env = n.outerEnv
 	t.ctx, t.releaseCtx, t.unwinding = n.saved.ctx, n.saved.releaseCtx, n.saved.unwinding
@@ -86,7 +91,7 @@ func (n *nursery) close(bodyErr error) error {
 		failures = append(failures, joined.Err)
 	}
 	// A stop that a failure caused is no news beside that failure.
-	if bodyErr != nil && (!fault.Only(bodyErr, context.Canceled) || len(failures) == 0 && !unwound) {
+	if bodyErr != nil && (!onlyStopped || len(failures) == 0 && !unwound) {
 		failures = append([]error{bodyErr}, failures...)
 	}
 	switch {

@@ -15,16 +15,29 @@ import (
 // The task first hops to the start scheduler of its environment, and runs and
 // completes there. That hop cannot be stopped, so body always begins. With no
 // scheduler in its environment, the task is like one from [NewInline].
-func New[T any](body func(*Task) (T, error)) exec.Sender[T] { return &sender[T]{body: body} }
+func New[T any](body func(*Task) (T, error)) exec.Sender[T] {
+	refuseNil(body == nil, "New")
+	return &sender[T]{body: body}
+}
 
 // Do is like [New] for a body that has no value.
-func Do(body func(*Task) error) exec.Sender[exec.Unit] { return &sender[exec.Unit]{do: body} }
+func Do(body func(*Task) error) exec.Sender[exec.Unit] {
+	refuseNil(body == nil, "Do")
+	return &sender[exec.Unit]{do: body}
+}
 
 // NewInline is like [New], but the task has no affinity: it begins inside Start,
 // and after each await goes on wherever the awaited sender completed. Its
 // scheduler is [exec.InlineScheduler].
 func NewInline[T any](body func(*Task) (T, error)) exec.Sender[T] {
+	refuseNil(body == nil, "NewInline")
 	return &sender[T]{body: body, inline: true}
+}
+
+func refuseNil(isNil bool, call string) {
+	if isNil {
+		panic("task: " + call + " of a nil function")
+	}
 }
 
 type sender[T any] struct {
