@@ -1,8 +1,8 @@
 package algo
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"os"
 	"sync/atomic"
 	"time"
@@ -77,12 +77,27 @@ func (op *timeout[T]) SetValue(v T) {
 
 func (op *timeout[T]) SetError(err error) {
 	if cause := op.alarm.disarm(); cause != nil && fault.IsStopped(err) {
-		if partial, ok := errors.AsType[exec.ProgressError](err); ok {
-			cause = partial.WithCause(cause)
-		}
-		err = cause
+		err = cmp.Or(progressWithCause(err, cause), cause)
 	}
 	op.Release().SetError(err)
+}
+
+// progressWithCause returns every report of progress in err, given another
+// cause and joined, or nil if there is none.
+func progressWithCause(err, cause error) error {
+	switch e := err.(type) { //nolint:errorlint // This is the walk over the tree.
+	case exec.ProgressError:
+		return e.WithCause(cause)
+	case interface{ Unwrap() error }:
+		return progressWithCause(e.Unwrap(), cause)
+	case interface{ Unwrap() []error }:
+		var reports []error
+		for _, part := range e.Unwrap() {
+			reports = append(reports, progressWithCause(part, cause))
+		}
+		return joinErrors(reports...)
+	}
+	return nil
 }
 
 func (op *timeout[T]) SetStopped() {

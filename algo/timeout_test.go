@@ -158,6 +158,28 @@ func TestTimeoutBecomesTheCauseOfPartialProgress(t *testing.T) {
 	}
 }
 
+func TestTimeoutKeepsTheProgressOfEveryJoinedError(t *testing.T) {
+	var sch exectest.ManualScheduler
+	transfer := func(n int) intSender {
+		return algo.StoppedAsError(new(exectest.ManualSender[int]), bytesMovedError{n, exec.ErrStopped})
+	}
+	r := exectest.Start(algo.Timeout(algo.FirstValue(transfer(5), transfer(7)), time.Minute), sch.Env())
+	sch.Run()
+	wantError(t, r, os.ErrDeadlineExceeded)
+	if got, want := r.Wait().Err.Error(), "5 bytes: deadline exceeded\n7 bytes: deadline exceeded"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestScopeReportsATimedOutRetryWhateverItsLastFailure(t *testing.T) {
+	var sch exectest.ManualScheduler
+	attempt := algo.JustError[exec.Unit](errors.Join(os.ErrPermission, exec.ErrStopped))
+	scope := algo.NewScope(sch.Env())
+	scope.Spawn(algo.Timeout(algo.Retry(attempt, algo.RetryPolicy{Delay: time.Hour}), time.Minute))
+	sch.Run()
+	wantError(t, start(scope.Join()), os.ErrDeadlineExceeded)
+}
+
 func TestInnerTimeoutDoesNotClaimTheOuterOnesDeadline(t *testing.T) {
 	var sch exectest.ManualScheduler
 	inner := algo.UponError(algo.Timeout(new(exectest.ManualSender[int]), time.Hour), func(error) int { return -1 })

@@ -105,7 +105,7 @@ func codeOf(err error) int64 {
 			}
 			codes = append(codes, c)
 		}
-		return model.Mix(codes...)
+		return model.JoinedCode(codes)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return model.DeadlineExceeded

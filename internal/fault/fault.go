@@ -66,6 +66,8 @@ func Only(err, target error) bool {
 	switch e := err.(type) { //nolint:errorlint // This is the walk over the tree.
 	case *exec.PanicError:
 		return false
+	case exec.ProgressError: // Its cause decides, whatever else it matches.
+		return Only(e.Unwrap(), target)
 	case interface{ Unwrap() []error }:
 		if parts := e.Unwrap(); !errors.Is(target, err) && len(parts) > 0 { // target may itself be a join.
 			for _, part := range parts {

@@ -72,11 +72,20 @@ func joined(results ...Result) Result {
 	case 1:
 		return errs[0]
 	}
-	r := Result{Channel: Error, N: Mix(numbers(errs)...), OnlyStop: true}
+	r := Result{Channel: Error, N: JoinedCode(numbers(errs)), OnlyStop: true}
 	for _, err := range errs {
 		r.Panicked, r.OnlyStop = r.Panicked || err.Panicked, r.OnlyStop && err.OnlyStop
 	}
 	return r
+}
+
+// JoinedCode returns the code of several errors joined. That they were all
+// interrupted, or all ran out of time, is all there is to say of those that did.
+func JoinedCode(codes []int64) int64 {
+	if lowest := slices.Min(codes); lowest == slices.Max(codes) && (lowest == Interrupted || lowest == DeadlineExceeded) {
+		return lowest
+	}
+	return Mix(codes...)
 }
 
 func numbers(results []Result) []int64 {
