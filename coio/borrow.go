@@ -75,6 +75,8 @@ type borrowing struct {
 
 func (s *borrowing) Attributes() exec.Attributes { return objectOf(s.source).attributes() }
 
+func (s *borrowing) String() string { return objectOf(s.source).awaited("read") }
+
 func (s *borrowing) Connect(r exec.Receiver[Chunk]) exec.Operation {
 	op, _ := borrowOps.Get().(*borrowOp)
 	if op == nil {

@@ -60,7 +60,8 @@ func (e *UnwrittenError) WithCause(err error) error { return &UnwrittenError{Dat
 // If it fails or is stopped after writing some bytes, it sends a [*PartialError]
 // with that count, or [math.MaxInt] if that is less. Bytes that it had read and
 // not written are in an [*UnwrittenError], which [errors.As] finds. It notices a
-// stop request or Cancel even if neither end ever has to wait.
+// stop request even if neither end ever has to wait. Cancel and Close of an end
+// take effect when the copy is using that end, or next does.
 //
 // Its buffer comes from the environment's allocator, as that of
 // [Conn.ReadBorrowed] does, so none is held while a connection is idle. On Linux,

@@ -73,6 +73,8 @@ type streamed struct {
 
 func (op *streamed) Attributes() exec.Attributes { return op.file.attributes() }
 
+func (op *streamed) String() string { return op.file.awaited(op.motion.name()) }
+
 func (op *streamed) Connect(r exec.Receiver[int]) exec.Operation {
 	for !op.Claim(r) {
 		op = &streamed{file: op.file, motion: op.motion}

@@ -144,7 +144,18 @@ func truncateFile(fd driver.FD, size int64) error {
 
 // isReady reports whether op would not have to wait, if only because it would
 // fail.
-func isReady(fd driver.FD, op driver.Op) bool { return pollFor(fd, op, 0) }
+func isReady(fd driver.FD, op driver.Op) bool {
+	if pollFor(fd, op, 0) {
+		return true
+	}
+	// An end that is open only the other way never becomes ready.
+	otherWay := syscall.O_RDONLY
+	if op.Inbound() {
+		otherWay = syscall.O_WRONLY
+	}
+	flags, err := unix.FcntlInt(uintptr(fd), syscall.F_GETFL, 0)
+	return err != nil || flags&syscall.O_ACCMODE == otherWay
+}
 
 func pollFor(fd driver.FD, op driver.Op, milliseconds int) bool {
 	entry := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}

@@ -31,8 +31,9 @@ type SignalSet struct {
 const signalBacklog = 64
 
 var (
-	errNoSignals     = errors.New("coio: no signals to wait for")
-	errSignalsClosed = fmt.Errorf("coio: signal set: %w", os.ErrClosed)
+	errSignalsNeedContext = fmt.Errorf("coio: waiting for a signal: %w", ErrNoIO)
+	errNoSignals          = errors.New("coio: no signals to wait for")
+	errSignalsClosed      = fmt.Errorf("coio: signal set: %w", os.ErrClosed)
 )
 
 // NotifySignals begins to catch signals, as [signal.Notify] does, for waits on
@@ -40,15 +41,10 @@ var (
 func NotifySignals(sch exec.Scheduler, signals ...os.Signal) (*SignalSet, error) {
 	l := loopOf(sch)
 	if l == nil {
-		return nil, fmt.Errorf("coio: waiting for a signal: %w", ErrNoIO)
+		return nil, errSignalsNeedContext
 	}
-	if len(signals) == 0 {
-		return nil, errNoSignals
-	}
-	for _, sig := range signals {
-		if _, ok := sig.(syscall.Signal); !ok || sig == os.Kill {
-			return nil, fmt.Errorf("coio: the signal %v cannot be caught", sig)
-		}
+	if err := checkSignals(signals); err != nil {
+		return nil, err
 	}
 	s := &SignalSet{loop: l, arrived: make(chan os.Signal), closed: make(chan struct{}), cancelled: make(chan struct{})}
 	for i, sig := range signals {
@@ -60,6 +56,29 @@ func NotifySignals(sch exec.Scheduler, signals ...os.Signal) (*SignalSet, error)
 		}
 	}
 	return s, nil
+}
+
+// checkSignals refuses what [signal.Notify] would ignore, or take to mean all.
+func checkSignals(signals []os.Signal) error {
+	if len(signals) == 0 {
+		return errNoSignals
+	}
+	for _, sig := range signals {
+		if _, ok := sig.(syscall.Signal); !ok || sig == os.Kill {
+			return fmt.Errorf("coio: the signal %v cannot be caught", sig)
+		}
+	}
+	return nil
+}
+
+// takeSignal returns a signal that is there at once, which beats a stop request.
+func takeSignal(from <-chan os.Signal) (os.Signal, error) {
+	select {
+	case sig := <-from:
+		return sig, nil
+	default:
+		return nil, exec.ErrStopped
+	}
 }
 
 func (s *SignalSet) offer(queue <-chan os.Signal) {
@@ -95,12 +114,7 @@ func (s *SignalSet) next(ctx context.Context, cancelled <-chan struct{}) (os.Sig
 	case <-cancelled:
 	case <-ctx.Done():
 	}
-	select {
-	case sig := <-s.arrived: // One that is there at once wins.
-		return sig, nil
-	default:
-		return nil, exec.ErrStopped
-	}
+	return takeSignal(s.arrived)
 }
 
 func (s *SignalSet) isClosed() bool {
@@ -142,22 +156,30 @@ func (s *SignalSet) Discard() { _ = s.Close() }
 
 // WaitSignal sends the first of signals to arrive. It catches them from inside
 // its Start until just before it completes, so a second interrupt ends a program
-// that is slow to stop. Between two runs they have their usual effect: to miss
-// none, hold a [SignalSet].
+// that is slow to stop. If it completes stopped, it has caught none. Between two
+// runs the signals have their usual effect: to miss none, hold a [SignalSet].
 func WaitSignal(sch exec.Scheduler, signals ...os.Signal) exec.Sender[os.Signal] {
-	signals = slices.Clone(signals)
 	l := loopOf(sch)
-	wait := algo.Defer(func() exec.Sender[os.Signal] {
-		set, err := NotifySignals(sch, signals...)
-		if err == nil {
-			return algo.Finally(set.Wait(), algo.Void(algo.Just(set))) // Void discards the set.
-		} else if l == nil {
-			return algo.JustError[os.Signal](err)
-		}
-		return hosted(l, algo.JustError[os.Signal](err))
-	})
 	if l == nil {
-		return wait
+		return algo.JustError[os.Signal](errSignalsNeedContext)
 	}
-	return onLoop(l, wait)
+	if err := checkSignals(signals); err != nil {
+		return hosted(l, algo.JustError[os.Signal](err))
+	}
+	signals = slices.Clone(signals)
+	return onLoop(l, algo.Defer(func() exec.Sender[os.Signal] {
+		caught := make(chan os.Signal, 1)
+		signal.Notify(caught, signals...)
+		wait := algo.Go(func(ctx context.Context) (os.Signal, error) {
+			select {
+			case sig := <-caught:
+				return sig, nil
+			case <-ctx.Done():
+				signal.Stop(caught) // This waits for a signal that is on its way.
+				return takeSignal(caught)
+			}
+		})
+		restore := algo.Then(algo.Just(caught), func(c chan os.Signal) exec.Unit { signal.Stop(c); return exec.Unit{} })
+		return algo.Finally(hosted(l, wait), restore)
+	}))
 }

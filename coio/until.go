@@ -8,6 +8,7 @@ import (
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/describe"
 	"github.com/coio-go/senders/internal/trampoline"
 )
 
@@ -55,6 +56,8 @@ type until struct {
 }
 
 func (op *until) Attributes() exec.Attributes { return op.attributes }
+
+func (op *until) String() string { return describe.Sender(op.reader.ReadSome(nil)) }
 
 func (op *until) Connect(r exec.Receiver[int]) exec.Operation {
 	for !op.Claim(r) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/describe"
 	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/trampoline"
 )
@@ -76,6 +77,8 @@ type wholeVector struct {
 }
 
 func (op *wholeVector) Attributes() exec.Attributes { return partsAttributes(op.first) }
+
+func (op *wholeVector) String() string { return describe.Sender(op.first) }
 
 func (op *wholeVector) Connect(r exec.Receiver[int]) exec.Operation {
 	for !op.Claim(r) {
