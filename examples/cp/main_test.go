@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/coio-go/senders/internal/testenv"
+)
+
+// asCommand makes the test binary run main.
+const asCommand = "SENDERS_TEST_CP"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		main()
+		return
+	}
+	m.Run()
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// command returns cp, to be run in dir.
+func command(t *testing.T, dir string, args ...string) *exec.Cmd {
+	t.Helper()
+	self, err := os.Executable()
+	check(t, err)
+	cmd := exec.CommandContext(t.Context(), self, args...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), asCommand+"=1", "GORACE=atexit_sleep_ms=0")
+	return cmd
+}
+
+func succeedSilently(t *testing.T, cmd *exec.Cmd) {
+	t.Helper()
+	if out, err := cmd.CombinedOutput(); err != nil || len(out) > 0 {
+		t.Fatalf("got %v, and the output %q", err, out)
+	}
+}
+
+// dirWith returns a new directory in which "from" holds size random bytes.
+func dirWith(t *testing.T, size int) (dir string, data []byte) {
+	t.Helper()
+	dir, data = testenv.TempDir(t), make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	check(t, os.WriteFile(filepath.Join(dir, "from"), data, 0o600))
+	return dir, data
+}
+
+func wantContents(t *testing.T, name string, want []byte) {
+	t.Helper()
+	if got, err := os.ReadFile(name); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("%s has %d bytes (%v), which are not the %d wanted", name, len(got), err, len(want))
+	}
+}
+
+func wantEntries(t *testing.T, dir string, want int) {
+	t.Helper()
+	if entries, err := os.ReadDir(dir); err != nil || len(entries) != want {
+		t.Errorf("the directory holds %v (%v), want %d entries", entries, err, want)
+	}
+}
+
+func TestCopiesBytesAndModeOverALongerFile(t *testing.T) {
+	for _, size := range []int{0, 1, blockSize, 2*inFlight*blockSize + 1} {
+		dir, data := dirWith(t, size)
+		to := filepath.Join(dir, "to")
+		check(t, os.Chmod(filepath.Join(dir, "from"), 0o767))
+		check(t, os.WriteFile(to, make([]byte, size+10), 0o600))
+		succeedSilently(t, command(t, dir, "from", "to"))
+		wantContents(t, to, data)
+		wantEntries(t, dir, 2)
+		info, err := os.Stat(to)
+		check(t, err)
+		if runtime.GOOS != "windows" && info.Mode() != 0o767 {
+			t.Errorf("the mode is %v", info.Mode())
+		}
+	}
+}
+
+func TestCopiesIntoADirectory(t *testing.T) {
+	dir, data := dirWith(t, 10)
+	check(t, os.Mkdir(filepath.Join(dir, "sub"), 0o700))
+	succeedSilently(t, command(t, dir, "from", "sub"))
+	wantContents(t, filepath.Join(dir, "sub", "from"), data)
+}
+
+func TestCopiesAPipe(t *testing.T) {
+	dir, data := dirWith(t, 3*blockSize)
+	cmd := command(t, dir, "-", "to")
+	cmd.Stdin = bytes.NewReader(data)
+	succeedSilently(t, cmd)
+	wantContents(t, filepath.Join(dir, "to"), data)
+}
+
+func TestRefusalsSayWhyAndTouchNothing(t *testing.T) {
+	dir, data := dirWith(t, 10)
+	for _, test := range []struct {
+		args, want string
+		status     int
+	}{
+		{"-h", "Usage: cp", 0},
+		{"from", "Usage: cp", 2},
+		{"from ./from", "the same file", 1},
+		{"from .", "the same file", 1},
+		{"missing to", "missing", 1},
+		{"from missing/", "missing", 1},
+		{". to", "is a directory", 1},
+		{"- .", "has no name", 1},
+	} {
+		cmd := command(t, dir, strings.Fields(test.args)...)
+		out, err := cmd.CombinedOutput()
+		if _, ran := errors.AsType[*exec.ExitError](err); !ran {
+			check(t, err)
+		}
+		if status := cmd.ProcessState.ExitCode(); status != test.status || !strings.Contains(string(out), test.want) {
+			t.Errorf("cp %s: status %d and %q, want %d and %q", test.args, status, out, test.status, test.want)
+		}
+	}
+	wantContents(t, filepath.Join(dir, "from"), data)
+	wantEntries(t, dir, 1)
+}
+
+func TestInterruptLeavesTheDestinationAsItWas(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("os.Process cannot send an interrupt on Windows")
+	}
+	dir, old := dirWith(t, 10)
+	cmd := command(t, dir, "-", "from")
+	input, err := cmd.StdinPipe()
+	check(t, err)
+	var out strings.Builder
+	cmd.Stderr = &out
+	check(t, cmd.Start())
+	_, err = input.Write(make([]byte, 1<<20)) // More than a pipe holds, so the copy has begun.
+	check(t, err)
+	check(t, cmd.Process.Signal(os.Interrupt))
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || out.String() != "cp: not copied: interrupt\n" {
+		t.Errorf("got %v and %q", err, &out)
+	}
+	wantContents(t, filepath.Join(dir, "from"), old)
+	wantEntries(t, dir, 1)
+}
