@@ -14,6 +14,8 @@ import (
 // It is P2300's associate, except that the association begins at Start: a
 // sender that is never run has no destructor to end one.
 func Associate[T any](s exec.Sender[T], scope *Scope) exec.Sender[T] {
+	refuseNil(s == nil, "Associate", "sender")
+	refuseNil(scope == nil, "Associate", "scope")
 	op := &associate[T]{scope: scope}
 	op.linked.child, op.linked.token = s, scope.childEnv().StopToken()
 	return op

@@ -81,7 +81,7 @@ func (op *bulk[T]) Env() env.Env { return op.env }
 
 func (op *bulk[T]) SetValue(v T) {
 	if op.n < 0 {
-		exec.Discard(v)
+		drop(op.child, exec.Result[T]{Value: v})
 		op.SetError(fmt.Errorf("algo: bulk work over a negative count, %d", op.n))
 		return
 	}
@@ -160,7 +160,7 @@ func (op *bulk[T]) leave() {
 	if err == nil {
 		err = hopError
 	}
-	exec.Discard(v)
+	drop(op.child, exec.Result[T]{Value: v})
 	failure[T](err).Send(op.Release())
 }
 

@@ -9,7 +9,10 @@ import (
 // the sender that f returns and completes as and where that does. It gives each
 // run, such as each attempt of a retry, state of its own. It is libunifex's
 // defer, and in P2300 a let_value of just.
-func Defer[T any](f func() exec.Sender[T]) exec.Sender[T] { return &deferred[T]{f: f} }
+func Defer[T any](f func() exec.Sender[T]) exec.Sender[T] {
+	refuseNil(f == nil, "Defer", "function")
+	return &deferred[T]{f: f}
+}
 
 type deferred[T any] struct {
 	continuation[T]

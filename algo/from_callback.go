@@ -25,6 +25,7 @@ import (
 // Neither function may block, and a panic in either is sent as an error. Each
 // run allocates, since done may outlive it. It is like libunifex's create.
 func FromCallback[T any](start func(done func(T, error)) (cancel func())) exec.Sender[T] {
+	refuseNil(start == nil, "FromCallback", "function")
 	return callbackStarter[T](start)
 }
 

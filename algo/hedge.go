@@ -12,7 +12,8 @@ import (
 // Hedge runs s, and starts it again beside itself whenever delay has passed
 // since the latest start, or at once when an attempt fails, up to attempts runs
 // in all. It waits on the clock that [After] would use. s must be safe to run
-// several times at once; [Defer] gives each attempt its own buffer or replica.
+// several times at once; [Defer] gives each attempt its own buffer or replica,
+// and since attempts are started one at a time, its function needs no lock.
 //
 // The first value wins: Hedge stops the other attempts, waits for them,
 // discards their values, forgets their errors, and sends it. With no value it
@@ -23,6 +24,7 @@ import (
 //
 // It completes where an attempt or the wait does. P2300 has no counterpart.
 func Hedge[T any](s exec.Sender[T], delay time.Duration, attempts int) exec.Sender[T] {
+	refuseNil(s == nil, "Hedge", "sender")
 	if attempts < 1 {
 		return JustError[T](fmt.Errorf("algo: Hedge: %d attempts are too few", attempts))
 	}

@@ -17,6 +17,7 @@ type Pipeline[T any] struct{ s exec.Sender[T] }
 
 // From begins a pipeline with s.
 func From[T any](s exec.Sender[T]) Pipeline[T] {
+	refuseNil(s == nil, "From", "sender")
 	if p, ok := s.(Pipeline[T]); ok {
 		return p
 	}

@@ -16,6 +16,7 @@ import (
 // If n is zero it sends its value inside Start, and if n is negative an error.
 // It is stdexec's repeat_n.
 func RepeatN[T any](s exec.Sender[T], n int) exec.Sender[exec.Unit] {
+	refuseNil(s == nil, "RepeatN", "sender")
 	switch {
 	case n < 0:
 		return JustError[exec.Unit](fmt.Errorf("algo: RepeatN: negative count %d", n))

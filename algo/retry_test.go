@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/coio-go/senders/algo"
+	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/exec/exectest"
 	"github.com/coio-go/senders/internal/fault"
@@ -169,6 +170,24 @@ func TestRetryStoppedInAWaitDoesNotFailItsScope(t *testing.T) {
 	scope.RequestStop()
 	sch.RunReady()
 	wantValue(t, start(scope.Join()), exec.Unit{})
+}
+
+// A brokenClock is a scheduler whose every wait fails.
+type brokenClock struct{ *exectest.ManualScheduler }
+
+func (brokenClock) ScheduleAfter(time.Duration) exec.Sender[exec.Unit] {
+	return algo.JustError[exec.Unit](errOther)
+}
+
+func TestAFailedWaitEndsRetryAndHedgeWithBothErrors(t *testing.T) {
+	e := exec.WithScheduler(env.Env{}, brokenClock{new(exectest.ManualScheduler)})
+	child := new(exectest.ManualSender[int])
+	for _, s := range []exec.Sender[int]{algo.Retry(child, algo.RetryPolicy{}), algo.Hedge(child, time.Second, 3)} {
+		r := exectest.Start(s, e)
+		child.Next().SetError(errBoom)
+		wantError(t, r, errBoom)
+		wantError(t, r, errOther)
+	}
 }
 
 func TestRetryRefusesAPolicyOutOfRange(t *testing.T) {

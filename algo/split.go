@@ -30,6 +30,7 @@ import (
 // A value that no consumer has kept is discarded when the garbage collector
 // finds the sender unreachable. Until then, another consumer may come.
 func Split[T any](s exec.Sender[T]) exec.Sender[T] {
+	refuseNil(s == nil, "Split", "sender")
 	both := &struct {
 		first  split[T]
 		shared shared[T]

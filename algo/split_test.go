@@ -76,6 +76,7 @@ func TestSplitValueIsNotDiscardedUnderAConsumer(t *testing.T) {
 	start(algo.Void(s))
 	start(algo.Sequence(s, algo.Just(1)))
 	start(algo.RepeatN(s, 2))
+	start(algo.Bulk(s, 1, func(int, value) { panic("ouch") }))
 	start(algo.WhenAll(s, algo.JustError[value](errBoom)))
 	start(algo.WhenAll2(s, algo.JustError[int](errBoom)))
 	start(algo.Finally(s, algo.JustError[exec.Unit](errBoom)))

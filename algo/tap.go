@@ -8,7 +8,10 @@ import (
 // Tap shows s's value to f and then sends it on. f only borrows the value: if
 // it panics, the value is discarded and the panic is sent as an error. To see
 // every channel, tap [Materialize] of s. P2300 has no counterpart.
-func Tap[T any](s exec.Sender[T], f func(T)) exec.Sender[T] { return &tap[T]{child: s, f: f} }
+func Tap[T any](s exec.Sender[T], f func(T)) exec.Sender[T] {
+	refuseNilStage(s == nil, f == nil, "Tap")
+	return &tap[T]{child: s, f: f}
+}
 
 type tap[T any] struct {
 	exec.Slot[T]
