@@ -361,10 +361,10 @@ func (b *builder) statements(t *task.Task, n *model.Node, kids []sender, scope *
 	b.host.mustBeOn(home)
 	resumed := func(v *resource, err error) {
 		b.host.mustBeOn(home)
-		switch {
-		case err == nil:
+		switch err {
+		case nil:
 			b.host.log("call %d %d", n.ID, v.take())
-		case err == exec.ErrStopped:
+		case exec.ErrStopped:
 			b.host.log("call %d -", n.ID)
 		default:
 			b.host.log("call %d %d", n.ID, codeOf(err))
