@@ -12,6 +12,7 @@ import (
 // Bulk calls f with each index in [0, n) and s's value, then sends that value.
 // It is P2300's bulk, and in all else like [BulkChunked].
 func Bulk[T any](s exec.Sender[T], n int, f func(i int, v T)) exec.Sender[T] {
+	refuseNilStage(s == nil, f == nil, "Bulk")
 	return &bulk[T]{child: s, n: n, each: f}
 }
 
@@ -30,6 +31,7 @@ func Bulk[T any](s exec.Sender[T], n int, f func(i int, v T)) exec.Sender[T] {
 // failure is sent, or stopped if there is none. A stop request that comes after
 // the last range has begun changes nothing.
 func BulkChunked[T any](s exec.Sender[T], n int, f func(begin, end int, v T)) exec.Sender[T] {
+	refuseNilStage(s == nil, f == nil, "BulkChunked")
 	return &bulk[T]{child: s, n: n, chunk: f}
 }
 

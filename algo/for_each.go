@@ -31,6 +31,7 @@ import (
 // the state of a loop on which all the children complete. A run allocates a few
 // times, and an item not at all.
 func ForEach[T any](seq iter.Seq[T], limit int, f func(T) exec.Sender[exec.Unit]) exec.Sender[exec.Unit] {
+	refuseNil(seq == nil || f == nil, "ForEach", "function")
 	if limit < 1 {
 		return JustError[exec.Unit](fmt.Errorf("algo: ForEach with a limit of %d, which is below one", limit))
 	}
