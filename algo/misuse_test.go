@@ -60,6 +60,9 @@ func TestNilArgumentsAreRefusedByNameWhenBuilding(t *testing.T) {
 		"RepeatUntil of a nil sender":       func() { algo.RepeatUntil(nil) },
 		"Go of a nil function":              func() { algo.Go[int](nil) },
 		"JustError of a nil error":          func() { algo.JustError[int](nil) },
+		"Bulk of a nil function":            func() { algo.Bulk(some, 1, nil) },
+		"BulkChunked of a nil function":     func() { algo.BulkChunked(some, 1, nil) },
+		"ForEach of a nil function":         func() { algo.ForEach[int](nil, 1, nil) },
 	} {
 		wantPanic(t, want, build)
 	}

@@ -125,8 +125,8 @@ func TestTaskOnAClosedContextFailsInsideStart(t *testing.T) {
 func TestInlineTaskBeginsInsideStartAndFollowsItsAwaits(t *testing.T) {
 	home, away := new(exectest.ManualScheduler), new(exectest.ManualScheduler)
 	body := func(tk *task.Task) (bool, error) {
-		mustAwait(tk, away.Schedule())
-		return away.Running() && tk.Scheduler() == exec.InlineScheduler{}, nil
+		_, err := task.Await(tk, away.Schedule())
+		return away.Running() && tk.Scheduler() == exec.InlineScheduler{}, err
 	}
 	inline, homeless := exectest.Start(task.NewInline(body), home.Env()), exectest.Start(task.New(body), env.Env{})
 	away.Run()
