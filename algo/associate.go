@@ -16,8 +16,6 @@ import (
 func Associate[T any](s exec.Sender[T], scope *Scope) exec.Sender[T] {
 	refuseNil(s == nil, "Associate", "sender")
 	refuseNil(scope == nil, "Associate", "scope")
-	refuseNil(s == nil, "Associate", "sender")
-	refuseNil(scope == nil, "Associate", "scope")
 	op := &associate[T]{scope: scope}
 	op.linked.child, op.linked.token = s, scope.childEnv().StopToken()
 	return op

@@ -11,7 +11,6 @@ import (
 // defer, and in P2300 a let_value of just.
 func Defer[T any](f func() exec.Sender[T]) exec.Sender[T] {
 	refuseNil(f == nil, "Defer", "function")
-	refuseNil(f == nil, "Defer", "function")
 	return &deferred[T]{f: f}
 }
 

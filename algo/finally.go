@@ -16,7 +16,6 @@ import (
 // is stdexec's finally, which neither shields the cleanup nor keeps both errors.
 func Finally[T any](s exec.Sender[T], cleanup exec.Sender[exec.Unit]) exec.Sender[T] {
 	refuseNil(s == nil || cleanup == nil, "Finally", "sender")
-	refuseNil(s == nil || cleanup == nil, "Finally", "sender")
 	return &finally[T]{child: s, cleanup: cleanup}
 }
 
@@ -63,7 +62,6 @@ func (op *finally[T]) SetStopped()        { op.clean(failure[T](nil), op.cleanup
 func Using[R, T any](
 	acquire exec.Sender[R], use func(R) exec.Sender[T], release func(R) exec.Sender[exec.Unit],
 ) exec.Sender[T] {
-	refuseNilStage(acquire == nil, use == nil || release == nil, "Using")
 	refuseNilStage(acquire == nil, use == nil || release == nil, "Using")
 	return &using[R, T]{acquire: acquire, use: use, release: release}
 }

@@ -26,7 +26,6 @@ import (
 // run allocates, since done may outlive it. It is like libunifex's create.
 func FromCallback[T any](start func(done func(T, error)) (cancel func())) exec.Sender[T] {
 	refuseNil(start == nil, "FromCallback", "function")
-	refuseNil(start == nil, "FromCallback", "function")
 	return callbackStarter[T](start)
 }
 

@@ -38,8 +38,6 @@ var (
 // comes after that gets [ErrFutureAbandoned] in place of such a value, and any
 // other result as usual. So take resources before joining.
 func SpawnFuture[T any](scope *Scope, s exec.Sender[T]) exec.Sender[T] {
-	refuseNil(s == nil, "SpawnFuture", "sender")
-	refuseNil(scope == nil, "SpawnFuture", "scope")
 	refuseNil(scope == nil, "SpawnFuture", "scope")
 	refuseNil(s == nil, "SpawnFuture", "sender")
 	p := &promise[T]{scope: scope}

@@ -25,7 +25,6 @@ import (
 // It completes where an attempt or the wait does. P2300 has no counterpart.
 func Hedge[T any](s exec.Sender[T], delay time.Duration, attempts int) exec.Sender[T] {
 	refuseNil(s == nil, "Hedge", "sender")
-	refuseNil(s == nil, "Hedge", "sender")
 	if attempts < 1 {
 		return JustError[T](fmt.Errorf("algo: Hedge: %d attempts are too few", attempts))
 	}

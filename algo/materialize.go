@@ -10,7 +10,6 @@ import (
 // stdexec's materialize, and stands in for P2300's into_variant.
 func Materialize[T any](s exec.Sender[T]) exec.Sender[exec.Result[T]] {
 	refuseNil(s == nil, "Materialize", "sender")
-	refuseNil(s == nil, "Materialize", "sender")
 	return &materialize[T]{child: s}
 }
 
@@ -45,7 +44,6 @@ func (op *materialize[T]) SetStopped()        { op.Release().SetValue(failure[T]
 // says. A result whose channel and error contradict each other is sent as an
 // error. It is stdexec's dematerialize.
 func Dematerialize[T any](s exec.Sender[exec.Result[T]]) exec.Sender[T] {
-	refuseNil(s == nil, "Dematerialize", "sender")
 	refuseNil(s == nil, "Dematerialize", "sender")
 	return &dematerialize[T]{child: s}
 }

@@ -17,7 +17,6 @@ import (
 // It is stdexec's repeat_n.
 func RepeatN[T any](s exec.Sender[T], n int) exec.Sender[exec.Unit] {
 	refuseNil(s == nil, "RepeatN", "sender")
-	refuseNil(s == nil, "RepeatN", "sender")
 	switch {
 	case n < 0:
 		return JustError[exec.Unit](fmt.Errorf("algo: RepeatN: negative count %d", n))

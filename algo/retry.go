@@ -101,7 +101,6 @@ func (p RetryPolicy) jittered(d time.Duration) time.Duration {
 // P2300 has retry only as an example, without a policy.
 func Retry[T any](s exec.Sender[T], policy RetryPolicy) exec.Sender[T] {
 	refuseNil(s == nil, "Retry", "sender")
-	refuseNil(s == nil, "Retry", "sender")
 	policy = policy.withDefaults()
 	if err := policy.check(); err != nil {
 		return JustError[T](err)

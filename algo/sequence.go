@@ -8,7 +8,6 @@ import "github.com/coio-go/senders/exec"
 // is second's scheduler. It is stdexec's sequence.
 func Sequence[T, U any](first exec.Sender[T], second exec.Sender[U]) exec.Sender[U] {
 	refuseNil(first == nil || second == nil, "Sequence", "sender")
-	refuseNil(first == nil || second == nil, "Sequence", "sender")
 	before, a := exec.AttributesOf(first), exec.AttributesOf(second)
 	a.OnError, a.OnStopped = common(a.OnError, before.OnError), common(a.OnStopped, before.OnStopped)
 	return &sequence[T, U]{first: first, second: second, between: before.OnValue, attributes: a}

@@ -31,7 +31,6 @@ import (
 // finds the sender unreachable. Until then, another consumer may come.
 func Split[T any](s exec.Sender[T]) exec.Sender[T] {
 	refuseNil(s == nil, "Split", "sender")
-	refuseNil(s == nil, "Split", "sender")
 	both := &struct {
 		first  split[T]
 		shared shared[T]

@@ -20,7 +20,6 @@ func (o Optional[T]) Discard() {
 // follows. It is P2300's stopped_as_optional.
 func StoppedAsOptional[T any](s exec.Sender[T]) exec.Sender[Optional[T]] {
 	refuseNil(s == nil, "StoppedAsOptional", "sender")
-	refuseNil(s == nil, "StoppedAsOptional", "sender")
 	return &stoppedAsOptional[T]{child: s}
 }
 
@@ -53,7 +52,6 @@ func (op *stoppedAsOptional[T]) SetStopped()  { op.Release().SetValue(Optional[T
 // StoppedAsError sends err if s completes stopped. It panics if err is nil. It
 // is P2300's stopped_as_error.
 func StoppedAsError[T any](s exec.Sender[T], err error) exec.Sender[T] {
-	refuseNil(s == nil, "StoppedAsError", "sender")
 	refuseNil(s == nil, "StoppedAsError", "sender")
 	refuseNil(err == nil, "StoppedAsError", "error")
 	return &stoppedAsError[T]{child: s, err: err}

@@ -10,7 +10,6 @@ import (
 // every channel, tap [Materialize] of s. P2300 has no counterpart.
 func Tap[T any](s exec.Sender[T], f func(T)) exec.Sender[T] {
 	refuseNilStage(s == nil, f == nil, "Tap")
-	refuseNilStage(s == nil, f == nil, "Tap")
 	return &tap[T]{child: s, f: f}
 }
 
