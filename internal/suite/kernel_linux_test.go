@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	osexec "os/exec"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -139,23 +140,23 @@ func TestARingSizeOutOfRangeIsRefused(t *testing.T) {
 	}
 }
 
-// mustSleep runs c for a while, and fails the test if it does not sleep through
-// that. It looks at its own thread's processor time, which load does not add to.
+// mustSleep runs c until it has slept through a wait, and fails the test if it
+// never does. It goes by its own thread's processor time, which load does not add to.
 func mustSleep(t *testing.T, c *backend.Context) {
 	t.Helper()
-	const while = 30 * time.Millisecond
-	var before, after unix.Timespec
-	var err error
-	onDyingThread(t, func() {
-		pollOnce(t, c)
-		err = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before)
-		_, waitErr := drive(c, c.Scheduler().ScheduleAfter(while))
-		err = errors.Join(err, waitErr, unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after))
-	})
-	check(t, err)
-	if used := time.Duration(after.Nano() - before.Nano()); used > while/3 {
-		t.Errorf("the loop used %v of processor time in a wait of %v", used, while)
+	const wait = 10 * time.Millisecond
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	used := func() time.Duration {
+		var now unix.Timespec
+		check(t, unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now))
+		return time.Duration(now.Nano())
 	}
+	testenv.Eventually(t, "the loop sleeps", func() bool {
+		before := used()
+		must(t, c, c.Scheduler().ScheduleAfter(wait))
+		return used()-before < wait/20
+	})
 }
 
 func TestHazard46AnAdoptedNonBlockingDescriptorWaits(t *testing.T) {
@@ -189,11 +190,10 @@ func TestHazard46AnAdoptedNonBlockingDescriptorWaits(t *testing.T) {
 func TestAWriteToAHalfClosedPeerWaitsWithoutSpinning(t *testing.T) {
 	onEachIO(t, func(t *testing.T, c *backend.Context) {
 		conn, peer := connected(t, c)
-		check(t, peer.CloseWrite())
-		sent := randomBytes(16 << 20)
+		check(t, errors.Join(peer.SetReadBuffer(256<<10), peer.CloseWrite()))
+		sent := make([]byte, 16<<20)
 		for _, stop := range []bool{true, false} {
 			wrote := exectest.Start(coio.WriteAll(conn, sent), env.Env{})
-			must(t, c, c.Scheduler().ScheduleAfter(time.Millisecond))
 			mustSleep(t, c)
 			if stop {
 				conn.Cancel()

@@ -126,13 +126,11 @@ func openedFile(t *testing.T, c *backend.Context, name string, flag int) *coio.F
 
 func TestHazard40AWaitOutlivesTheThreadThatSubmittedIt(t *testing.T) {
 	onEachWait(t, func(t *testing.T, c *backend.Context, s scene) {
-		var source env.StopSource
 		var r *exectest.Receiver[exec.Unit]
-		submit := func() {
-			r = exectest.Start(s.sender, env.Env{}.WithStopToken(source.Token()))
+		onDyingThread(t, func() {
+			r = exectest.Start(s.sender, env.Env{})
 			pollOnce(t, c)
-		}
-		onDyingThread(t, submit)
+		})
 		s.unblock()
 		runDry(t, c)
 		wantOutcome(t, r, exec.Value, nil)
