@@ -259,8 +259,10 @@ func TestHazard42ABufferThatOnlyTheKernelNeedsIsNotFreed(t *testing.T) {
 			}
 		}
 		pollOnce(t, c)
-		if isFreed() || isFreed() {
-			t.Error("the buffer was freed under a pending read")
+		for range 2 { // A cleanup runs some time after the collection that frees.
+			if isFreed() {
+				t.Error("the buffer was freed under a pending read")
+			}
 		}
 		write(t, peer, "x")
 		runDry(t, c)
