@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"sync"
 	"testing"
 	"time"
 	"weak"
 
 	"github.com/coio-go/senders/algo"
+	"github.com/coio-go/senders/backend"
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/exec/exectest"
@@ -172,27 +172,45 @@ func TestHazard03ShortOperationsLeaveNothingOnALongLivedToken(t *testing.T) {
 	}
 }
 
-// A stop request races with the end of one run, and the next begins at once.
-func TestHazard02LateStopNeverReachesTheNextRunOfAnAdaptor(t *testing.T) {
+// A doubleWaiter waits for a stop request with two callbacks, so that the
+// request is still looking for more when the first has completed the run. Unlike
+// a ManualSender it does not retain its token, which may therefore be reused.
+type doubleWaiter struct{}
+
+func (doubleWaiter) Connect(r exec.Receiver[int]) exec.Operation { return &doubleWait{receiver: r} }
+
+type doubleWait struct {
+	receiver  exec.Receiver[int]
+	callbacks [2]env.StopCallback
+}
+
+func (op *doubleWait) Start() {
+	for i := range op.callbacks {
+		op.callbacks[i].Register(op.receiver.Env().StopToken(), op)
+	}
+}
+
+func (op *doubleWait) HandleStop() {
+	for i := range op.callbacks {
+		op.callbacks[i].Unregister()
+	}
+	op.receiver.SetStopped()
+}
+
+func TestHazard02RequestInProgressSparesAnAdaptorsNextRun(t *testing.T) {
 	for name, adapt := range forwarders {
 		t.Run(name, func(t *testing.T) {
-			child := new(exectest.ManualSender[int])
-			s := adapt(child)
-			for round := range testenv.Scale(1000, 100) {
-				first, stop := startStoppable(s, env.Env{})
-				op := child.Next()
-				var stopper sync.WaitGroup
-				stopper.Go(func() { stop.RequestStop() })
-				if round%2 == 0 {
-					runtime.Gosched()
-				}
-				op.SetValue(1)
-				first.Wait()
-				next := start(s)
-				stopper.Wait()
-				wantPending(t, next)
-				child.Next().SetValue(1)
+			var stop env.StopSource
+			s, e := adapt(doubleWaiter{}), exec.WithScheduler(env.Env{}, backend.NewTimeLoop().Scheduler())
+			if name == "Affine" {
+				e = env.Env{} // It must complete inside the request.
 			}
+			first, next := exectest.NewReceiver[int](e.WithStopToken(stop.Token())), exectest.NewReceiver[int](e)
+			first.OnComplete = func(exec.Result[int]) { s.Connect(next).Start() }
+			s.Connect(first).Start()
+			stop.RequestStop()
+			wantStopped(t, first)
+			wantPending(t, next)
 		})
 	}
 }

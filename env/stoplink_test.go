@@ -80,6 +80,33 @@ func TestHazard02LateParentRequestSparesTheNextRun(t *testing.T) {
 	}
 }
 
+type stopFunc func()
+
+func (f stopFunc) HandleStop() { f() }
+
+// The run ends, and the next begins, while the parent's request is still going
+// through the link's callbacks.
+func TestHazard02RequestInProgressSparesTheNextRunsCallbacks(t *testing.T) {
+	var (
+		parent        env.StopSource
+		link          env.StopLink
+		first, second [2]env.StopCallback
+		calls         counter
+	)
+	token := link.Open(parent.Token())
+	first[0].Register(token, stopFunc(func() {
+		first[1].Unregister()
+		link.Close()
+		next := link.Open(env.StopToken{})
+		second[0].Register(next, &calls)
+		second[1].Register(next, &calls)
+	}))
+	first[1].Register(token, &calls)
+	if parent.RequestStop(); calls.Load() != 0 || link.Source().Callbacks() != 2 {
+		t.Errorf("%d callbacks ran, and the next run has %d", calls.Load(), link.Source().Callbacks())
+	}
+}
+
 func TestLinkIsReusedWithoutAllocating(t *testing.T) {
 	parent, link := new(env.StopSource), new(env.StopLink)
 	testenv.WantAllocs(t, 0, func() {
