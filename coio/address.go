@@ -36,26 +36,31 @@ func ipAddr(ip netip.Addr, port uint16) driver.Addr {
 	return driver.Addr{IP: netip.AddrPortFrom(ip.Unmap(), port)}
 }
 
-// resolveLocal returns the address to bind to. It blocks if it must look up a name.
-func resolveLocal(network, address string) (driver.Addr, error) {
-	var found netip.AddrPort
-	switch kind, err := sock.Kind(network); {
-	case err != nil:
-		return driver.Addr{}, err
-	case sock.IsUnix(network):
-		return driver.Addr{Path: address}, nil
-	case kind == driver.TCP:
-		a, err := net.ResolveTCPAddr(network, address)
-		if err != nil {
-			return driver.Addr{}, err
+// driverAddr is the reverse of [netAddr]. It gives zero for another kind of address.
+func driverAddr(a net.Addr) driver.Addr {
+	switch a := a.(type) {
+	case interface{ AddrPort() netip.AddrPort }:
+		found := a.AddrPort()
+		return ipAddr(found.Addr(), found.Port())
+	case *net.UnixAddr:
+		if a != nil && a.Name != "@" { // That is how net spells an unnamed socket.
+			return driver.Addr{Path: a.Name}
 		}
-		found = a.AddrPort()
-	default:
-		a, err := net.ResolveUDPAddr(network, address)
-		if err != nil {
-			return driver.Addr{}, err
-		}
-		found = a.AddrPort()
 	}
-	return ipAddr(found.Addr(), found.Port()), nil
+	return driver.Addr{}
+}
+
+// A networkClass is the networks that one type of socket can have.
+type networkClass bool
+
+const (
+	streamNetwork networkClass = false
+	packetNetwork networkClass = true
+)
+
+func (c networkClass) check(network string) error {
+	if kind, err := sock.Kind(network); err != nil || (kind == driver.Datagram) != (c == packetNetwork) {
+		return net.UnknownNetworkError(network)
+	}
+	return nil
 }

@@ -37,7 +37,10 @@ func (f *File) stream(m motion) exec.Sender[int] {
 }
 
 // move returns the sender of m, by way of the driver if that can do it.
-func (f *File) move(m motion) exec.Sender[int] {
+func (f *File) move(m motion) exec.Sender[int] { return f.moveUsing(nil, m) }
+
+// moveUsing is like move, and builds a plain transfer in spare unless that is nil.
+func (f *File) moveUsing(spare *transfer, m motion) exec.Sender[int] {
 	switch {
 	case f.blocking, f.kind != driver.File && m.offset != driver.AtPosition:
 		return f.moveOffLoop(m)
@@ -48,9 +51,11 @@ func (f *File) move(m motion) exec.Sender[int] {
 			r.Buf = m.buf
 			return f.tryRead(r)
 		}})
-	default:
-		return &transfer{object: &f.object, op: m.op, buf: m.buf, offset: m.offset}
+	case spare == nil:
+		spare = new(transfer)
 	}
+	*spare = transfer{object: &f.object, op: m.op, buf: m.buf, offset: m.offset}
+	return spare
 }
 
 // turn returns the flag that a stream's op holds while it runs. Where there is a
@@ -68,7 +73,8 @@ type streamed struct {
 	file   *File
 	motion motion
 
-	turn *atomic.Bool // nil unless held
+	turn     *atomic.Bool // nil unless held
+	transfer transfer
 }
 
 func (op *streamed) Attributes() exec.Attributes { return op.file.attributes() }
@@ -87,7 +93,7 @@ func (op *streamed) Start() {
 	f, m := op.file, op.motion
 	if turn := f.turn(m.op); turn.CompareAndSwap(false, true) {
 		op.turn, m.offset = turn, f.streamOffset(m.op)
-		f.move(m).Connect(op).Start()
+		f.moveUsing(&op.transfer, m).Connect(op).Start()
 	} else {
 		refuse[int](&f.object, m.name(), ErrBusy).Connect(op).Start()
 	}

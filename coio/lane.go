@@ -2,9 +2,9 @@ package coio
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/coio-go/senders/env"
@@ -29,15 +29,19 @@ type lane struct {
 	timedOut error
 }
 
-// enter takes the lane for a call. A task cannot queue for it, as that would
-// hold up its loop.
+// enter takes the lane for a call, if that may begin. A task cannot queue for it,
+// as that would hold up its loop.
 func (l *lane) enter(t *task.Task) error {
 	if t == nil {
 		l.turn.Lock()
 	} else if !l.turn.TryLock() {
 		return l.object.fail(l.name, ErrBusy)
 	}
-	return nil
+	err := l.admit(t)
+	if err != nil {
+		l.leave()
+	}
+	return err
 }
 
 func (l *lane) leave() {
@@ -71,7 +75,7 @@ func (o *object) admit(t *task.Task, name string) error {
 	return nil
 }
 
-// run waits for s, which has been admitted.
+// run waits for s. The caller has entered.
 func (l *lane) run(t *task.Task, s exec.Sender[int]) (int, error) {
 	for {
 		n, interrupted, err := l.runOnce(t, s)
@@ -115,6 +119,9 @@ type relay struct {
 func (r *relay) Attributes() exec.Attributes { return exec.AttributesOf(r.child) }
 func (r *relay) Env() env.Env                { return r.env }
 
+// String names the call for a dump of tasks.
+func (r *relay) String() string { return fmt.Sprint(r.child) }
+
 func (r *relay) Connect(receiver exec.Receiver[int]) exec.Operation {
 	r.Claim(receiver) // The lane's turn keeps others out.
 	return r
@@ -144,14 +151,11 @@ func (b blocked) SetStopped()        { b <- exec.Result[int]{Channel: exec.Stopp
 // A duplex is a socket's two lanes, which all of its adapters share.
 type duplex struct{ in, out lane }
 
-// lazyDuplex spares the sockets that have no adapter the size of one.
-type lazyDuplex struct{ made atomic.Pointer[duplex] }
-
-func (lazy *lazyDuplex) of(o *object) *duplex {
-	if lazy.made.Load() == nil {
-		lazy.made.CompareAndSwap(nil, &duplex{lane{object: o, name: "read"}, lane{object: o, name: "write"}})
+func (s *socket) duplex() *duplex {
+	if s.lanes.Load() == nil {
+		s.lanes.CompareAndSwap(nil, &duplex{lane{object: &s.object, name: "read"}, lane{object: &s.object, name: "write"}})
 	}
-	return lazy.made.Load()
+	return s.lanes.Load()
 }
 
 func (d *duplex) SetReadDeadline(at time.Time) error  { return d.in.setDeadline(at) }

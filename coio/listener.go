@@ -8,7 +8,6 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/loop"
-	"github.com/coio-go/senders/internal/sock"
 )
 
 // A Listener accepts connections. It is an [exec.Discarder].
@@ -16,13 +15,10 @@ type Listener struct{ socket }
 
 // Listen is like [net.Listen], for a listener on sch's context. The network is
 // "tcp", "tcp4", "tcp6" or "unix". It blocks only if address has a host name to
-// look up.
+// look up. A Unix listener makes a socket file, which Close removes.
 func Listen(sch exec.Scheduler, network, address string) (*Listener, error) {
-	if kind, _ := sock.Kind(network); kind == driver.Datagram {
-		return nil, &net.OpError{Op: "listen", Net: network, Err: net.UnknownNetworkError(network)}
-	}
 	l := new(Listener)
-	if err := l.bind(sch, network, address); err != nil {
+	if err := l.bind(sch, streamNetwork, network, address); err != nil {
 		return nil, err
 	}
 	return l, nil

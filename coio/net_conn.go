@@ -26,7 +26,7 @@ import (
 // They are shared by all of c's adapters, and do not apply to its senders.
 func (c *Conn) In(t *task.Task) net.Conn {
 	mustHaveTask(t)
-	return &netConn{c.lanes.of(&c.object), c, t}
+	return &netConn{c.duplex(), c, t}
 }
 
 func mustHaveTask(t *task.Task) {
@@ -44,7 +44,7 @@ func mustHaveTask(t *task.Task) {
 // or Close. So keep the context running, as a [backend.Group] or a work guard
 // does. Once it is stopped, calls fail with an error that matches
 // [exec.ErrStopped], and once it is closed, [backend.ErrClosed].
-func (c *Conn) NetConn() net.Conn { return &netConn{c.lanes.of(&c.object), c, nil} }
+func (c *Conn) NetConn() net.Conn { return &netConn{c.duplex(), c, nil} }
 
 type netConn struct {
 	*duplex
@@ -70,7 +70,14 @@ func (c *netConn) Write(buf []byte) (int, error) {
 		return 0, err
 	}
 	defer c.out.leave()
-	return writeEvery(buf, func(rest []byte) (int, error) { return c.move(&c.out, driver.Write, rest) })
+	return writeEvery(buf, func(rest []byte) (int, error) {
+		if len(rest) < len(buf) {
+			if err := c.out.admit(c.task); err != nil {
+				return 0, err
+			}
+		}
+		return c.move(&c.out, driver.Write, rest)
+	})
 }
 
 // writeEvery makes an [io.Writer]'s Write of a call that may write only a part.
@@ -88,8 +95,8 @@ func writeEvery(buf []byte, writeSome func([]byte) (int, error)) (written int, e
 // move makes one read or write. A task's always goes by way of the loop, so that
 // a socket which is never empty cannot starve the others.
 func (c *netConn) move(l *lane, op driver.Op, buf []byte) (int, error) {
-	if err := l.admit(c.task); err != nil || len(buf) == 0 {
-		return 0, err
+	if len(buf) == 0 {
+		return 0, nil
 	}
 	if c.task == nil {
 		switch n, err := c.try(op, buf); {

@@ -1,10 +1,12 @@
 package coio
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/coio-go/senders/exec"
@@ -18,7 +20,8 @@ type socket struct {
 	object
 	network       string
 	local, remote driver.Addr
-	lanes         lazyDuplex
+	lanes         atomic.Pointer[duplex] // made for the first adapter
+	file          socketFile
 }
 
 // ioLoop returns the loop behind sch and its socket calls, or [ErrNoIO].
@@ -46,7 +49,7 @@ func (s *socket) attach(l *loop.Loop, system driver.System, fd driver.FD) error 
 }
 
 // bind makes s a new socket on sch's context, bound to address.
-func (s *socket) bind(sch exec.Scheduler, network, address string) (err error) {
+func (s *socket) bind(sch exec.Scheduler, class networkClass, network, address string) (err error) {
 	s.network = network
 	defer func() {
 		if err != nil {
@@ -54,7 +57,7 @@ func (s *socket) bind(sch exec.Scheduler, network, address string) (err error) {
 		}
 	}()
 	l, system, err := ioLoop(sch)
-	if err != nil {
+	if err = cmp.Or(err, class.check(network)); err != nil {
 		return err
 	}
 	if s.local, err = resolveLocal(network, address); err != nil {
@@ -64,10 +67,14 @@ func (s *socket) bind(sch exec.Scheduler, network, address string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.attach(l, system, fd); err != nil {
-		return err
+	s.file.claim(s.local.Path)
+	if err = s.attach(l, system, fd); err == nil {
+		err = s.learnLocalAddr()
 	}
-	return s.learnLocalAddr()
+	if err != nil {
+		s.file.remove()
+	}
+	return err
 }
 
 // learnLocalAddr asks the system what s is bound to, and closes s if that fails.
@@ -80,17 +87,28 @@ func (s *socket) learnLocalAddr() error {
 	return nil
 }
 
-func (s *socket) describe(op string, err error) error {
+func (s *socket) describe(op string, err error) error { return s.describeWith(s.remote, op, err) }
+
+func (s *socket) describeWith(peer driver.Addr, op string, err error) error {
 	if errors.Is(err, loop.ErrHandleClosed) {
 		err = net.ErrClosed
 	} else if errno, ok := err.(syscall.Errno); ok { //nolint:errorlint // Only a bare one lacks its call's name.
 		err = os.NewSyscallError(strings.Replace(op, "dial", "connect", 1), errno)
 	}
 	described := &net.OpError{Op: op, Net: s.network, Addr: netAddr(s.network, s.local), Err: err}
-	if remote := netAddr(s.network, s.remote); remote != nil {
+	if remote := netAddr(s.network, peer); remote != nil {
 		described.Source, described.Addr = described.Addr, remote
 	}
 	return described
+}
+
+// Close ends the socket's pending operations with [net.ErrClosed], and never
+// waits. The descriptor is closed at once if there are none, and otherwise
+// before the last is completed. If binding the socket made a file, Close removes
+// it. A second Close returns [net.ErrClosed].
+func (s *socket) Close() error {
+	s.file.remove()
+	return s.object.Close()
 }
 
 // Discard closes the socket.

@@ -135,6 +135,22 @@ func (s OS) open(network string, addr driver.Addr) (driver.FD, driver.Kind, erro
 	return fd, kind, nil
 }
 
+// maxLinger is the most seconds that every system has room for.
+const maxLinger = 1<<15 - 1
+
+// SetKeepAlivePeriod sets the idle time before a probe, and between probes.
+func SetKeepAlivePeriod(s driver.System, fd driver.FD, seconds int) error {
+	if len(keepAliveOptions) == 0 {
+		return errors.ErrUnsupported
+	}
+	for _, name := range keepAliveOptions {
+		if err := s.SetOption(fd, syscall.IPPROTO_TCP, name, seconds); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // keepAliveSeconds is the idle time before a probe, and between probes.
 const keepAliveSeconds = 15
 
@@ -144,9 +160,7 @@ func TuneTCP(fd driver.FD) {
 	var s OS
 	_ = s.SetOption(fd, syscall.IPPROTO_TCP, syscall.TCP_NODELAY, 1)
 	_ = s.SetOption(fd, syscall.SOL_SOCKET, syscall.SO_KEEPALIVE, 1)
-	for _, name := range keepAliveOptions {
-		_ = s.SetOption(fd, syscall.IPPROTO_TCP, name, keepAliveSeconds)
-	}
+	_ = SetKeepAlivePeriod(s, fd, keepAliveSeconds)
 }
 
 // LocalAddr implements [driver.System].
@@ -160,8 +174,16 @@ func (OS) CloseWrite(fd driver.FD) error {
 	return os.NewSyscallError("shutdown", syscall.Shutdown(native(fd), syscall.SHUT_WR))
 }
 
-// SetOption implements [driver.System].
+// SetOption implements [driver.System]. SO_LINGER is a structure, and its value
+// here is the seconds, or negative for off.
 func (OS) SetOption(fd driver.FD, level, name, value int) error {
+	if level == syscall.SOL_SOCKET && name == syscall.SO_LINGER {
+		var linger syscall.Linger
+		if value >= 0 {
+			linger = syscall.Linger{Onoff: 1, Linger: int32(min(value, maxLinger))}
+		}
+		return os.NewSyscallError("setsockopt", syscall.SetsockoptLinger(native(fd), level, name, &linger))
+	}
 	return os.NewSyscallError("setsockopt", syscall.SetsockoptInt(native(fd), level, name, value))
 }
 

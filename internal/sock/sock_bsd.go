@@ -4,14 +4,18 @@ package sock
 
 import (
 	"errors"
+	"runtime"
 	"syscall"
 
 	"github.com/coio-go/senders/internal/driver"
 )
 
-// The options that time keep-alive probes have another number on each of these
-// systems, so the system's own timing applies.
-var keepAliveOptions []int
+// keepAliveOptions are the options for the idle time and the interval, from each
+// system's netinet/tcp.h. Elsewhere the system's own timing applies.
+var keepAliveOptions = map[string][]int{
+	"darwin":  {0x10, 0x101},
+	"freebsd": {0x100, 0x200},
+}[runtime.GOOS]
 
 // NewSocket returns a socket that does not block and is closed on exec.
 func NewSocket(family, sotype int) (driver.FD, error) {

@@ -33,6 +33,7 @@ func onEachRunning(t *testing.T, test func(*testing.T, *backend.Context)) {
 	t.Helper()
 	testctx.EachIO(t, func(t *testing.T, f testctx.Factory) {
 		noDescriptorLeak(t)
+		testenv.NoGoroutineLeak(t) // This waits for those that close a connection as they end.
 		test(t, f.Background(t))
 	})
 }

@@ -1,0 +1,166 @@
+package coio
+
+import (
+	"errors"
+	"net"
+	"sync"
+
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/loop"
+	"github.com/coio-go/senders/internal/sock"
+)
+
+// An exchange is the sender of any send or receive on a [PacketConn]. As with a
+// [transfer], the operation's state comes from a pool.
+type exchange[T any] struct {
+	conn  *PacketConn
+	kind  *exchangeKind[T]
+	batch []Message  // if the kind is batched
+	one   [1]Message // if not; never written to
+}
+
+// An exchangeKind is what sets one method of a [PacketConn] apart.
+type exchangeKind[T any] struct {
+	op      driver.Op
+	batched bool
+	result  func(c *PacketConn, moved []driver.Message) (T, error)
+	ops     sync.Pool // of *exchangeOp[T]
+}
+
+func (k *exchangeKind[T]) name() string {
+	if k.op == driver.Receive {
+		return "read"
+	}
+	return "write"
+}
+
+func (s *exchange[T]) Attributes() exec.Attributes { return s.conn.attributes() }
+func (s *exchange[T]) String() string              { return s.conn.awaited(s.kind.name()) }
+
+func (s *exchange[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	op, ok := s.kind.ops.Get().(*exchangeOp[T])
+	if !ok {
+		op = new(exchangeOp[T])
+	}
+	op.Claim(r)
+	op.sender = s
+	return op
+}
+
+type exchangeOp[T any] struct {
+	exec.Slot[T]
+	sender *exchange[T]
+
+	messages []driver.Message // in the driver's form, up to one that is refused
+	refusal  error            // why that one is
+	moved    int
+	call     loop.Call
+	extra    driver.Extra
+}
+
+func (op *exchangeOp[T]) Start() {
+	op.Begin()
+	s := op.sender
+	messages := s.batch
+	if !s.kind.batched {
+		messages = s.one[:]
+	}
+	for i := range messages {
+		m := driver.Message{Buf: messages[i].Buf}
+		if s.kind.op == driver.Send {
+			if m, op.refusal = s.conn.outgoing(&messages[i]); op.refusal != nil {
+				break
+			}
+		}
+		op.messages = append(op.messages, m)
+	}
+	op.submit()
+}
+
+var (
+	errNoDestination = errors.New("missing address")
+	errWrongAddress  = errors.New("address is of another network")
+)
+
+// outgoing returns m in the driver's form. It refuses what systems disagree on.
+func (c *PacketConn) outgoing(m *Message) (driver.Message, error) {
+	to, hasIP := driver.Addr{Path: m.Path}, m.Addr.IsValid()
+	if hasIP {
+		to = ipAddr(m.Addr.Addr(), m.Addr.Port())
+	}
+	switch unix := sock.IsUnix(c.network); {
+	case unix && hasIP, !unix && m.Path != "":
+		return driver.Message{}, errWrongAddress
+	case c.remote == driver.Addr{} && to == driver.Addr{} && !unix: // A Unix peer may have no name.
+		return driver.Message{}, errNoDestination
+	case c.remote == driver.Addr{}:
+		return driver.Message{Buf: m.Data, Addr: to}, nil
+	case to == driver.Addr{}, to == c.remote:
+		return driver.Message{Buf: m.Data}, nil
+	default:
+		return driver.Message{}, net.ErrWriteToConnected
+	}
+}
+
+func (op *exchangeOp[T]) submit() {
+	op.extra.Messages = op.messages[op.moved:]
+	op.call.Op, op.call.Extra = op.sender.kind.op, &op.extra
+	if len(op.messages) == 0 {
+		op.call.Op = driver.Write // Of nothing, which only takes the result to the consumer.
+	}
+	op.call.Start(&op.sender.conn.handle, op.Env().StopToken(), op)
+}
+
+func (op *exchangeOp[T]) Finish() {
+	s, err := op.sender, op.call.Err
+	if err == nil {
+		if op.moved += op.call.N; s.kind.op == driver.Send && op.moved < len(op.messages) {
+			op.submit()
+			return
+		}
+		err = op.refusal
+	}
+	result := op.outcome(err)
+	r := op.Release()
+	clear(op.messages)
+	op.sender, op.messages, op.refusal, op.moved = nil, op.messages[:0], nil, 0
+	s.kind.ops.Put(op)
+	result.Send(r)
+}
+
+func (op *exchangeOp[T]) outcome(err error) exec.Result[T] {
+	s, moved := op.sender, op.messages[:op.moved]
+	var value T
+	switch stopped := errors.Is(err, exec.ErrStopped); {
+	case err == nil:
+		if s.kind.batched && s.kind.op == driver.Receive {
+			for i := range moved {
+				s.batch[i] = received(&moved[i])
+			}
+		}
+		value, err = s.kind.result(s.conn, moved)
+	case stopped && len(moved) == 0:
+		return exec.Result[T]{Channel: exec.Stopped}
+	case stopped:
+		err = &BatchError{N: len(moved), Err: err}
+	case s.kind.batched && s.kind.op == driver.Send:
+		err = &BatchError{N: len(moved), Err: op.describe(err)}
+	default:
+		err = op.describe(err)
+	}
+	if err != nil {
+		return exec.Result[T]{Channel: exec.Error, Err: err}
+	}
+	return exec.Result[T]{Value: value}
+}
+
+// describe wraps err, and names the destination of the datagram that it is about.
+func (op *exchangeOp[T]) describe(err error) error {
+	c := op.sender.conn
+	peer := c.remote
+	if op.sender.kind.op == driver.Send && op.moved < len(op.messages) && peer == (driver.Addr{}) {
+		peer = op.messages[op.moved].Addr
+	}
+	return c.describeWith(peer, op.sender.kind.name(), err)
+}

@@ -1,0 +1,62 @@
+package coio
+
+import (
+	"syscall"
+
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/internal/driver"
+)
+
+// SyscallConn gives access to the descriptor, as in package net. The descriptor
+// stays open while a function that was given it runs.
+//
+// Control may be called from anywhere. Read and Write are for ordinary
+// goroutines: they block as those of [Conn.NetConn] do, under the same deadlines.
+// They call their function again whenever the socket is ready.
+func (s *socket) SyscallConn() (syscall.RawConn, error) { return rawConn{s}, nil }
+
+type rawConn struct{ socket *socket }
+
+func (c rawConn) Control(f func(fd uintptr)) error {
+	return c.socket.control("raw-control", func(_ driver.System, fd driver.FD) error {
+		f(uintptr(fd))
+		return nil
+	})
+}
+
+func (c rawConn) Read(f func(fd uintptr) bool) error {
+	return c.repeat(&c.socket.duplex().in, driver.WhenReadable, f)
+}
+
+func (c rawConn) Write(f func(fd uintptr) bool) error {
+	return c.repeat(&c.socket.duplex().out, driver.WhenWritable, f)
+}
+
+// repeat calls f on the calling goroutine, since a driver runs no user's code.
+func (c rawConn) repeat(l *lane, wait driver.Op, f func(fd uintptr) bool) error {
+	if err := l.enter(nil); err != nil {
+		return err
+	}
+	defer l.leave()
+	for {
+		done := false
+		if err := c.Control(func(fd uintptr) { done = f(fd) }); err != nil || done {
+			return err
+		}
+		if _, err := l.run(nil, newRequest(l.object, rawWait{l.name, wait})); err != nil {
+			return err
+		}
+		if err := l.admit(nil); err != nil {
+			return err
+		}
+	}
+}
+
+type rawWait struct {
+	operation string
+	op        driver.Op
+}
+
+func (w rawWait) name() string                         { return w.operation }
+func (w rawWait) prepare(r *driver.Request, _ env.Env) { r.Op, r.Attempt = w.op, socketIsReady }
+func (rawWait) result(*driver.Request) (int, error)    { return 0, nil }
