@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"net"
 	"os"
 	osexec "os/exec"
 	"runtime"
@@ -168,6 +169,18 @@ func TestHazard46AnAdoptedNonBlockingDescriptorWaits(t *testing.T) {
 			check(t, err)
 			t.Cleanup(func() { file.Close(); w.Close() })
 			return file, w
+		},
+		"Socket": func(t *testing.T, c *backend.Context) (coio.Reader, io.Writer) {
+			l, err := net.Listen("tcp", "127.0.0.1:0")
+			check(t, err)
+			defer l.Close()
+			peer := dialNet(t, l.Addr())
+			accepted, err := l.Accept()
+			check(t, err)
+			conn, err := coio.AdoptConn(c.Scheduler(), accepted)
+			check(t, err)
+			t.Cleanup(conn.Discard)
+			return conn, peer
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
