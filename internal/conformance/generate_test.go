@@ -89,6 +89,9 @@ type grower struct {
 	hops   bool // whether to put a hop above every other node, for it to advertise
 	lastID int
 	shared []*model.Node
+	// If set, the only ops that are used. Some faults take an op on top of its
+	// like, which a draw from them all seldom gives.
+	few struct{ tips, forks []string }
 }
 
 // tree returns a tree of about size nodes.
@@ -102,6 +105,8 @@ func (g *grower) tree(size int, h habitat) *model.Node {
 		tips, forks = calmTips, calmForks
 	case h.shared:
 		tips, forks = plainTips, plainForks
+	case g.few.tips != nil:
+		tips, forks = g.few.tips, g.few.forks
 	case h.inScope:
 		tips, forks = scopedTips, scopedForks
 	}
@@ -269,6 +274,13 @@ func scenarios(grow func(*grower) []*model.Node) *rapid.Generator[scenario] {
 }
 
 func (g *grower) anyTree() *model.Node {
+	if g.oneIn(2) {
+		g.few.forks = []string{pick(g.dice, scheduledForks...), pick(g.dice, scheduledForks...)}
+		g.few.tips = pick(g.dice,
+			[]string{"leaf"},
+			[]string{"leaf", pick(g.dice, scheduledTips...), pick(g.dice, scheduledTips...)},
+			[]string{"schedule", "schedule", "read_scheduler", "read_stop_requested"})
+	}
 	return g.tree(pick(g.dice, 2, 3, 4, 5, 6, 8, 12, 18), habitat{})
 }
 

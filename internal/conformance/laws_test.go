@@ -177,6 +177,8 @@ func TestEarlierRunsLeaveNoMark(t *testing.T) {
 		s.reset()
 		mustEqual(t, "a second run differs (-first +second)", first, run(t, s, c.scripts[0]))
 		s.reset()
+		run(t, s, script{{Do: "start"}, {Do: "tick"}, {Do: "tick"}, {Do: "tick"}}) // Deadlines leave most behind.
+		s.reset()
 		fresh := stageOf(c.trees[0])
 		s.home, fresh.home = 1, 1
 		mustEqual(t, "with another script and scheduler (-fresh +reused)", run(t, fresh, c.scripts[1]), run(t, s, c.scripts[1]))
