@@ -1,0 +1,96 @@
+// Udp-echo returns each datagram to its source, a batch at a time.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"syscall"
+
+	"github.com/coio-go/senders/algo"
+	"github.com/coio-go/senders/coio"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/task"
+)
+
+const (
+	maxDatagram = 64 << 10 // so that none is cut
+	maxBatch    = 64       // the most that one receive gives
+)
+
+func main() {
+	address := flag.String("addr", "127.0.0.1:7007", "`address` to listen on")
+	batch := flag.Int("batch", 32, fmt.Sprintf("most `datagrams` to take at once, from 1 to %d", maxBatch))
+	flag.Usage = func() {
+		fmt.Fprint(os.Stderr, "Usage: udp-echo [flags]\n\nReturns each datagram to its source, until SIGINT or SIGTERM.\n\n")
+		flag.PrintDefaults()
+	}
+	if flag.Parse(); flag.NArg() > 0 || *batch < 1 || *batch > maxBatch {
+		flag.Usage()
+		os.Exit(2)
+	}
+	log.SetFlags(0)
+	log.SetPrefix("udp-echo: ")
+	if err := coio.Run(func(t *task.Task) error { return run(t, *address, *batch) }); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(t *task.Task, address string, batch int) error {
+	signals, err := coio.NotifySignals(t.Scheduler(), os.Interrupt, syscall.SIGTERM)
+	if err != nil {
+		return err
+	}
+	defer signals.Close()
+	conn, err := coio.ListenPacket(t.Scheduler(), "udp", address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	fmt.Println("listening on", conn.LocalAddr())
+
+	s := server{conn: conn, batch: make([]coio.Message, batch)}
+	for i := range s.batch {
+		s.batch[i].Buf = make([]byte, maxDatagram)
+	}
+	_, err = task.Await(t, algo.WhenAny(algo.Void(signals.Wait()), task.Do(s.serve)))
+	fmt.Println("echoed", s.echoed, "datagrams")
+	return err
+}
+
+type server struct {
+	conn   *coio.PacketConn
+	batch  []coio.Message
+	echoed int
+}
+
+func (s *server) serve(t *task.Task) error {
+	receive := s.conn.ReceiveBatch(s.batch)
+	// A datagram that is there beats a stop request, so under a flood Await alone
+	// would never end the loop.
+	for !t.StopToken().StopRequested() {
+		n, err := task.Await(t, receive)
+		if err != nil {
+			return err
+		}
+		s.reply(t, s.batch[:n])
+	}
+	return exec.ErrStopped
+}
+
+// reply sends messages back, even during a stop. One that cannot be sent is
+// passed over, since a single client must not be able to end the server.
+func (s *server) reply(t *task.Task, messages []coio.Message) {
+	for len(messages) > 0 {
+		n, err := task.Await(t, algo.Unstoppable(s.conn.SendBatch(messages)))
+		failed, ok := errors.AsType[*coio.BatchError](err)
+		if !ok {
+			s.echoed += n
+			return
+		}
+		log.Print(failed.Err)
+		s.echoed, messages = s.echoed+failed.N, messages[failed.N+1:]
+	}
+}
