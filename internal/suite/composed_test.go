@@ -47,9 +47,9 @@ var (
 
 // A ledger is an allocator that knows what it has lent.
 type ledger struct {
-	mu         sync.Mutex
-	lent       map[*byte]int
-	now, peak  int // bytes on loan
+	mu        sync.Mutex
+	lent      map[*byte]int
+	now, peak int // bytes on loan
 }
 
 // newLedger fails the test if it ends with a buffer on loan.

@@ -30,8 +30,14 @@ type disguised struct {
 	calls *int
 }
 
-func (d disguised) ReadSome(buf []byte) exec.Sender[int]  { *d.calls += len(buf); return d.Conn.ReadSome(buf) }
-func (d disguised) WriteSome(buf []byte) exec.Sender[int] { *d.calls += len(buf); return d.Conn.WriteSome(buf) }
+func (d disguised) ReadSome(buf []byte) exec.Sender[int] {
+	*d.calls += len(buf)
+	return d.Conn.ReadSome(buf)
+}
+func (d disguised) WriteSome(buf []byte) exec.Sender[int] {
+	*d.calls += len(buf)
+	return d.Conn.WriteSome(buf)
+}
 
 func TestCopyCarriesBytesThroughEveryKindOfStream(t *testing.T) {
 	data := randomBytes(1 << 20)
