@@ -50,7 +50,8 @@ func TestCopyCarriesBytesThroughEveryKindOfStream(t *testing.T) {
 		file := openFile(t, c, tempFile(t, ""), os.O_RDWR)
 		sendAndEnd(source, data)
 		go func() {
-			_, _ = io.Copy(loopedFrom, loopedTo) // A failure shows as bytes that are missing.
+			// The wrappers keep package net from splicing, as it would pool its pipe.
+			_, _ = io.Copy(struct{ io.Writer }{loopedFrom}, struct{ io.Reader }{loopedTo})
 			_ = loopedFrom.CloseWrite()
 		}()
 		copyThen := func(dst coio.Writer, src coio.Reader, end func() error) exec.Sender[exec.Unit] {
