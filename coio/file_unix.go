@@ -128,6 +128,8 @@ func adoptDescriptor(original driver.FD) (driver.FD, traits, error) {
 	if err != nil {
 		return 0, t, err
 	}
+	// Another process may put a standard stream in blocking mode at any time.
+	t.blocking = t.blocking || t.kind != driver.File && isStandardStream(original)
 	fd, err := unix.FcntlInt(uintptr(original), unix.F_DUPFD_CLOEXEC, syscall.Stderr+1)
 	return driver.FD(fd), t, err
 }

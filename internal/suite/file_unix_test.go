@@ -180,3 +180,19 @@ func TestHazard34ChildInheritsNoFileOrPipe(t *testing.T) {
 		check(t, errors.Join(input.Close(), child.Wait()))
 	})
 }
+
+func TestRawFileHoldsItsDescriptorOpenThroughAClose(t *testing.T) {
+	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		f := openFile(t, c, tempFile(t, ""), os.O_WRONLY)
+		raw, err := f.SyscallConn()
+		check(t, err)
+		wantMatch(t, raw.Read(func(uintptr) bool { return false }), errors.ErrUnsupported)
+		check(t, raw.Control(func(fd uintptr) {
+			check(t, f.Close())
+			_, err = syscall.Write(int(fd), []byte("raw"))
+		}))
+		check(t, err)
+		wantFile(t, f.Name(), "raw")
+		wantMatch(t, raw.Write(func(uintptr) bool { return true }), os.ErrClosed)
+	})
+}
