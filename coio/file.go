@@ -29,7 +29,7 @@ type File struct {
 	name string
 	traits
 
-	position position
+	position position       //nolint:unused // Only Windows keeps one.
 	turns    [2]atomic.Bool // held by a stream's read and write; see turn
 }
 

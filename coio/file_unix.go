@@ -24,7 +24,7 @@ const canAwaitBlocking = true
 
 // The kernel keeps the position, so it is shared with whoever shares the file,
 // as a shell does that has redirected its output.
-type position struct{}
+type position struct{} //nolint:unused // Only Windows keeps one.
 
 func (*File) streamOffset(driver.Op) int64 { return driver.AtPosition }
 func (*File) advance(driver.Op, int)       {}

@@ -47,7 +47,7 @@ type gathering struct {
 }
 
 func (gathering) name() string                          { return "write" }
-func (gathering) result(r *driver.Request) (int, error) { return r.N, nil }
+func (gathering) result(r *driver.Request) (int, error) { return r.N, nil } //nolint:unparam // As requestKind has it.
 
 func (g gathering) prepare(r *driver.Request, _ env.Env) {
 	r.Op, r.Bufs, r.Offset = driver.WriteVector, g.bufs, g.offset

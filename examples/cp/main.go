@@ -82,7 +82,7 @@ func cp(t *task.Task, from, to string) error {
 		job.perm = model.Mode().Perm()
 	}
 	job.to, job.flag = filepath.Join(filepath.Dir(to), ".cp-"+rand.Text()+".part"), os.O_WRONLY|os.O_CREATE|os.O_EXCL
-	defer os.Remove(job.to)
+	defer func() { _ = os.Remove(job.to) }() // It is gone if the rename succeeds.
 	if err := job.runUntilInterrupted(t); err != nil {
 		return err
 	}

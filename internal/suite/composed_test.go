@@ -203,11 +203,12 @@ func TestHazard29BrokenOrStoppedTransferSaysHowFarItGot(t *testing.T) {
 
 func TestWriteAllVectorLeavesItsBuffersAlone(t *testing.T) {
 	data := randomBytes(300 << 10)
-	bufs := make([][]byte, 1500) // More empty ones than a system call takes.
+	var bufs [][]byte
 	for part := range slices.Chunk(data, 101) {
 		bufs = append(bufs, part, nil)
 	}
-	bufs = slices.Insert(bufs, 1501, make([][]byte, 2500)...)
+	empties := make([][]byte, 2500) // more than a system call takes
+	bufs = slices.Concat(empties, bufs[:1], empties, bufs[1:])
 	before := slices.Clone(bufs)
 	onEachIO(t, func(t *testing.T, c *backend.Context) {
 		conn, peer := narrow(t, c)
