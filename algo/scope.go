@@ -2,12 +2,12 @@ package algo
 
 import (
 	"errors"
-	"sync"
-	"sync/atomic"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/interleave/atomic"
+	"github.com/coio-go/senders/internal/interleave/sync"
 )
 
 // A Scope owns work that runs in the background, so that it can be stopped and

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/describe"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/interleave/atomic"
 )
 
 // Timeout requests that s stop d after each Start, on the clock that [After]

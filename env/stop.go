@@ -1,8 +1,8 @@
 package env
 
 import (
-	"sync"
-	"sync/atomic"
+	"github.com/coio-go/senders/internal/interleave/atomic"
+	"github.com/coio-go/senders/internal/interleave/sync"
 )
 
 // Bits of StopSource.state.

@@ -1,9 +1,8 @@
 package exec
 
 import (
-	"sync/atomic"
-
 	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/internal/interleave/atomic"
 )
 
 // A Slot is the state that every operation needs: its receiver, and the checks

@@ -3,10 +3,10 @@ package loop
 import (
 	"errors"
 	"fmt"
-	"sync"
-	"sync/atomic"
 
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/interleave/atomic"
+	"github.com/coio-go/senders/internal/interleave/sync"
 )
 
 // The errors of handles.

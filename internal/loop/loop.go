@@ -7,13 +7,12 @@ package loop
 
 import (
 	"errors"
-	"runtime"
-	"sync"
-	"sync/atomic"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/interleave/atomic"
+	"github.com/coio-go/senders/internal/interleave/sync"
 	"github.com/coio-go/senders/internal/stall"
 )
 
@@ -124,7 +123,7 @@ func (l *Loop) wake() {
 // write must not land on a closed descriptor.
 func (l *Loop) awaitWakers() {
 	for l.wakesMade.Load() != l.wakesOwed {
-		runtime.Gosched()
+		sync.Spin()
 	}
 }
 

@@ -1,8 +1,8 @@
 package loop
 
 import (
-	"sync"
-	"sync/atomic"
+	"github.com/coio-go/senders/internal/interleave/atomic"
+	"github.com/coio-go/senders/internal/interleave/sync"
 )
 
 // A Runner is work for a loop's consumer.

@@ -2,12 +2,12 @@ package loop
 
 import (
 	"math"
-	"sync"
 	"time"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/interleave/sync"
 	"github.com/coio-go/senders/internal/timerheap"
 )
 
