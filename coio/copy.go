@@ -12,6 +12,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/trampoline"
 )
 
@@ -21,6 +22,7 @@ type CopyOption func(*copyOptions)
 type copyOptions struct {
 	idle       time.Duration
 	bufferSize int
+	progress   func(n int)
 }
 
 const defaultCopyBufferSize = 64 << 10
@@ -32,6 +34,11 @@ func CopyIdleTimeout(d time.Duration) CopyOption { return func(o *copyOptions) {
 // CopyBufferSize sets the size of the buffer, which is 64 KiB by default and if
 // size is below one.
 func CopyBufferSize(size int) CopyOption { return func(o *copyOptions) { o.bufferSize = size } }
+
+// CopyProgress has f told the count of each write, where that write completes.
+// Unlike a wrapper around either end, it leaves splicing possible. f must not
+// block, and its panic ends the copy as an error.
+func CopyProgress(f func(n int)) CopyOption { return func(o *copyOptions) { o.progress = f } }
 
 // An UnwrittenError says that [Copy] had taken Data from its source, and not yet
 // written it, when Err ended it. Writing Data and copying again loses nothing.
@@ -167,8 +174,8 @@ func (op *copying) SetValue(n int) {
 	}
 	if op.held == 0 {
 		op.took(n)
-	} else if op.wrote(n); op.held == 0 && op.overtaken() {
-		op.fail(exec.ErrStopped)
+	} else if err := op.wrote(n); err != nil {
+		op.fail(err)
 		return
 	}
 	op.steps.Next(op)
@@ -184,7 +191,8 @@ func (op *copying) took(n int) {
 	}
 }
 
-func (op *copying) wrote(n int) {
+// wrote returns the reason not to go on, if there is one.
+func (op *copying) wrote(n int) error {
 	op.written += int64(n)
 	if op.held -= n; op.held == 0 {
 		op.rest = nil
@@ -192,6 +200,15 @@ func (op *copying) wrote(n int) {
 	} else if op.rest != nil {
 		op.rest = op.rest[n:]
 	}
+	if op.options.progress != nil {
+		if err := fault.Do(op.options.progress, n); err != nil {
+			return err
+		}
+	}
+	if op.held == 0 && op.overtaken() {
+		return exec.ErrStopped
+	}
+	return nil
 }
 
 func (op *copying) overtaken() bool {

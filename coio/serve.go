@@ -13,6 +13,7 @@ import (
 
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/algo/asyncsync"
+	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/loop"
@@ -37,6 +38,11 @@ func Across(schedulers ...exec.Scheduler) ServeOption {
 	return func(s *server) { s.homes = schedulers }
 }
 
+// DrainOn has Serve close its listener once token is stopped, let the handlers
+// finish, and then send a value. A handler that waits between requests should
+// watch the token too. [RunGracefully] gives one that a signal stops.
+func DrainOn(token env.StopToken) ServeOption { return func(s *server) { s.draining = token } }
+
 // Serve accepts connections and runs handler for each, as a task on the
 // connection's context. It owns the connections, and closes each when its
 // handler has ended.
@@ -47,7 +53,7 @@ func Across(schedulers ...exec.Scheduler) ServeOption {
 //
 // Serve completes only when every handler has. A stop request stops them, and
 // Serve completes stopped. Closing l lets them finish, and Serve then fails with
-// [net.ErrClosed]. It does not close l.
+// [net.ErrClosed]. It does not close l, except for [DrainOn].
 func (l *Listener) Serve(handler func(*task.Task, *Conn) error, opts ...ServeOption) exec.Sender[exec.Unit] {
 	return l.ServeSenders(func(c *Conn) exec.Sender[exec.Unit] {
 		return task.Do(func(t *task.Task) error { return handler(t, c) })
@@ -79,16 +85,19 @@ type server struct {
 	limit    int
 	onError  func(error)
 	homes    []exec.Scheduler
+	draining env.StopToken
 }
 
 func (s *server) run(t *task.Task) error {
+	unregister := s.draining.OnStop(s.listener.Discard)
+	defer unregister()
 	var acceptErr error // kept from WithScope, which would stop the handlers
 	err := task.WithScope(t, func(handlers *algo.Scope) error {
 		handlers.OnError = s.onError
 		acceptErr = s.acceptAll(t, handlers)
 		return nil
 	})
-	if err != nil {
+	if err != nil || s.draining.StopRequested() && errors.Is(acceptErr, net.ErrClosed) {
 		return err
 	}
 	return acceptErr
