@@ -141,7 +141,7 @@ func TestHazard35PositionFollowsThatOfOsFile(t *testing.T) {
 		wantPosition(t, f, 10)
 		wantFile(t, f.Name(), "A1234BC789")
 
-		if runtime.GOOS == "windows" && os.Getenv("WINEPREFIX") == "" {
+		if runtime.GOOS == "windows" && !testenv.Wine() {
 			return // NTFS would write out the gap.
 		}
 		const far = math.MaxUint32 + 3

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/testctx"
+	"github.com/coio-go/senders/internal/testenv"
 )
 
 // onPort runs test with an IOCP context.
@@ -151,6 +154,54 @@ func TestHazard50SocketOnAnotherPortWorksOrStaysTheCallers(t *testing.T) {
 		t.Log(err)
 		must(t, c, peer.WriteSome([]byte("x")))
 		wantFromPeer(t, original, "x")
+	})
+}
+
+// A looseListener is a listening socket that belongs to no port.
+type looseListener struct {
+	net.Listener
+	syscall.RawConn
+	socket windows.Handle
+}
+
+func (l looseListener) SyscallConn() (syscall.RawConn, error) { return l, nil }
+func (l looseListener) Addr() net.Addr                        { return new(net.TCPAddr) }
+func (l looseListener) Close() error                          { return windows.Closesocket(l.socket) }
+
+func (l looseListener) Control(f func(uintptr)) error {
+	f(uintptr(l.socket))
+	return nil
+}
+
+func TestHazard50SocketOnNoPortIsAdopted(t *testing.T) {
+	onPort(t, "iocp", func(t *testing.T, c *backend.Context) {
+		s, err := windows.Socket(windows.AF_INET, windows.SOCK_STREAM, 0)
+		check(t, err)
+		check(t, errors.Join(windows.Bind(s, &windows.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}), windows.Listen(s, 1)))
+		l, err := coio.AdoptListener(c.Scheduler(), looseListener{socket: s})
+		check(t, err)
+		defer l.Discard()
+		write(t, dialNet(t, l.Addr()), "adopted")
+		conn := must(t, c, l.Accept())
+		defer conn.Discard()
+		wantNext(t, c, conn, "adopted")
+	})
+}
+
+func TestUnixStreamWorksWhereWindowsHasIt(t *testing.T) {
+	onPort(t, "iocp", func(t *testing.T, c *backend.Context) {
+		path := filepath.Join(testenv.TempDir(t), "socket")
+		l, err := coio.Listen(c.Scheduler(), "unix", path)
+		if errors.Is(err, windows.WSAEAFNOSUPPORT) {
+			t.Skip("this system has no Unix sockets:", err)
+		}
+		check(t, err)
+		defer l.Discard()
+		ends := must(t, c, algo.WhenAll(l.Accept(), coio.Dial(c.Scheduler(), "unix", path)))
+		defer ends[0].Discard()
+		defer ends[1].Discard()
+		must(t, c, coio.WriteAll(ends[0], []byte("local")))
+		wantNext(t, c, ends[1], "local")
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/backend"
 	"github.com/coio-go/senders/coio"
+	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/testenv"
 	"github.com/coio-go/senders/task"
@@ -48,9 +49,15 @@ func TestOptionsReachTheSocket(t *testing.T) {
 func TestLingerOfZeroResetsTheConnection(t *testing.T) {
 	onEachIO(t, func(t *testing.T, c *backend.Context) {
 		for _, seconds := range []int{0, -1} {
-			conn, peer := connected(t, c)
+			l := listen(t, c)
+			ends := must(t, c, algo.WhenAll(l.Accept(), coio.Dial(c.Scheduler(), "tcp", l.Addr().String())))
+			conn, peer := ends[0], ends[1]
+			t.Cleanup(peer.Discard)
+			// Wine tells of a reset only to a read that is already waiting.
+			read := startProbe(t, c, algo.Void(peer.ReadSome(make([]byte, 1))), env.Env{})
+			read.mustWait()
 			check(t, errors.Join(conn.SetLinger(0), conn.SetLinger(seconds), conn.Close()))
-			_, err := peer.Read(make([]byte, 1))
+			err := read.finish().Err
 			if _, reset := errors.AsType[syscall.Errno](err); reset != (seconds == 0) {
 				t.Errorf("with a linger of %d, the peer got %v", seconds, err)
 			}
@@ -97,7 +104,15 @@ func netPair(t *testing.T) (net.Conn, *net.TCPConn) {
 	return conn, peer
 }
 
+func needNetAdoption(t *testing.T) {
+	t.Helper()
+	if testenv.Wine() {
+		t.Skip("Wine 8 cannot take a socket off the runtime's completion port (FileReplaceCompletionInformation)")
+	}
+}
+
 func TestAdoptedConnTakesOverFromTheOriginal(t *testing.T) {
+	needNetAdoption(t)
 	onEachIO(t, func(t *testing.T, c *backend.Context) {
 		original, peer := netPair(t)
 		write(t, peer, "early")
@@ -119,6 +134,7 @@ func TestAdoptedConnTakesOverFromTheOriginal(t *testing.T) {
 }
 
 func TestAdoptedListenerKeepsItsQueueAndGivesTheUsualOptions(t *testing.T) {
+	needNetAdoption(t)
 	onEachIO(t, func(t *testing.T, c *backend.Context) {
 		original, err := net.Listen("tcp", "127.0.0.1:0")
 		check(t, err)
