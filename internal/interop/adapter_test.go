@@ -17,6 +17,7 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/coio-go/senders/algo"
+	"github.com/coio-go/senders/backend"
 	"github.com/coio-go/senders/coio"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/testctx"
@@ -50,6 +51,33 @@ func TestNetConnPassesNettest(t *testing.T) {
 			}, nil
 		})
 	})
+}
+
+// This takes seconds, and is here to spend them beside nettest.
+func TestNetListenerCloseReturnsWithNoConsumer(t *testing.T) {
+	t.Parallel()
+	c, err := backend.New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	l := listenOn(t, c.Scheduler()).NetListener()
+	accepted := make(chan error, 1)
+	go func() {
+		_, err := l.Accept()
+		accepted <- err
+	}()
+	testenv.Eventually(t, "the accept is pending", func() bool {
+		_, err := c.Poll()
+		return err == nil && c.Stats().PendingIO > 0
+	})
+	closeErr := l.Close()
+	if _, err := c.Run(); err != nil || closeErr != nil {
+		t.Fatal(err, closeErr)
+	}
+	if err := <-accepted; !errors.Is(err, net.ErrClosed) {
+		t.Errorf("got %v, want %v", err, net.ErrClosed)
+	}
 }
 
 func TestGRPCCallSucceedsThroughTheAdapters(t *testing.T) {

@@ -334,7 +334,7 @@ func TestNetConnCallWaitsForAConsumerAndFailsOnAClosedContext(t *testing.T) {
 
 func TestHazard44NetListenerCloseFreesThePort(t *testing.T) {
 	onEachRunning(t, func(t *testing.T, c *backend.Context) {
-		for pause := range time.Duration(10) {
+		for round := range 10 {
 			l := listen(t, c).NetListener()
 			errs := make(chan error)
 			for range 2 {
@@ -343,7 +343,7 @@ func TestHazard44NetListenerCloseFreesThePort(t *testing.T) {
 					errs <- err
 				}()
 			}
-			time.Sleep(pause * 100 * time.Microsecond)
+			time.Sleep(time.Duration(round) * 100 * time.Microsecond)
 			check(t, l.Close())
 			again, err := coio.Listen(c.Scheduler(), "tcp", l.Addr().String())
 			check(t, err)

@@ -305,10 +305,12 @@ func TestReusedBatchesDoNotAllocate(t *testing.T) {
 		inTask(t, c, func(tk *task.Task) error {
 			testenv.WantAllocs(t, 0, func() {
 				left, err := task.Await(tk, send)
-				for n := 0; left > 0 && err == nil; left -= n {
-					n, err = task.Await(tk, receive)
-				}
 				check(t, err)
+				for left > 0 {
+					n, err := task.Await(tk, receive)
+					check(t, err)
+					left -= n
+				}
 			})
 			return nil
 		})

@@ -20,6 +20,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/testctx"
 	"github.com/coio-go/senders/internal/testenv"
+	"github.com/coio-go/senders/task"
 )
 
 // childDescriptors returns the number that a new process starts with.
@@ -95,6 +96,7 @@ func TestDialGetsPastAddressesThatRefuseOrNeverAnswer(t *testing.T) {
 
 func TestDialReportsTheFirstFailureOnlyIfAllFail(t *testing.T) {
 	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		testenv.NoGoroutineLeak(t) // The timeout may leave a lookup to end by itself.
 		h := newFlakyHost(t, c)
 		_, err := drive(c, h.dial(t, c, 0, refusing, refusing))
 		if op, ok := err.(*net.OpError); !ok || op.Op != "dial" || !errors.Is(err, syscall.ECONNREFUSED) {
@@ -186,5 +188,26 @@ func TestStoppedBatchSaysHowManyWereSent(t *testing.T) {
 		wantBatch(t, c, to, batch[:stopped.N])
 		must(t, c, from.Send([]byte("next")))
 		wantDatagram(t, c, to, "next")
+	})
+}
+
+// No event tells an unconnected socket that its destination has room again.
+func TestUnconnectedUnixSenderOutlastsAFullReceiver(t *testing.T) {
+	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		there := socketPath(t)
+		from, to := listenPacket(t, c, "unixgram", socketPath(t)), listenPacket(t, c, "unixgram", there)
+		batch := make([]coio.Message, 600)
+		for i := range batch {
+			batch[i] = coio.Message{Data: fmt.Append(nil, i), Path: there}
+		}
+		must(t, c, algo.WhenAll(algo.Void(from.SendBatch(batch)), task.Do(func(tk *task.Task) error {
+			tk.Sleep(time.Millisecond)
+			for _, want := range batch {
+				if got, err := task.Await(tk, to.ReceiveFrom(make([]byte, 8))); err != nil || string(got.Data) != string(want.Data) {
+					t.Fatalf("got %q and %v, want %q", got.Data, err, want.Data)
+				}
+			}
+			return nil
+		})))
 	})
 }
