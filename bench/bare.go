@@ -1,0 +1,83 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"net/netip"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// raw makes a recvfrom or sendto call that cannot block. It returns -1 if the
+// call would have, and zero for an error, which ends a connection.
+func raw(call uintptr, fd int32, buf []byte) int {
+	// The conversion in the argument list keeps buf alive and in place.
+	n, _, errno := syscall.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
+	if errno != 0 && errno != unix.EAGAIN {
+		return 0
+	}
+	return int(n)
+}
+
+// An epoll is a bare epoll instance.
+type epoll struct {
+	fd     int
+	events [256]unix.EpollEvent
+}
+
+func newEpoll() *epoll { return &epoll{fd: must(unix.EpollCreate1(unix.EPOLL_CLOEXEC))} }
+
+func (e *epoll) add(fd int, events uint32) {
+	check(unix.EpollCtl(e.fd, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)}))
+}
+
+// wait tells the scheduler of the call only when it has to block.
+func (e *epoll) wait() []unix.EpollEvent {
+	// The conversion in the argument list keeps the events alive and in place.
+	ready, _, _ := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(e.fd), uintptr(unsafe.Pointer(&e.events[0])), uintptr(len(e.events)), 0, 0, 0)
+	if int(ready) > 0 {
+		return e.events[:ready]
+	}
+	n, err := unix.EpollWait(e.fd, e.events[:], -1)
+	if errors.Is(err, unix.EINTR) {
+		return nil
+	}
+	return e.events[:must(n, err)]
+}
+
+func tcpSocket() int {
+	fd := must(unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))
+	check(unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1))
+	return fd
+}
+
+func sockaddr(address string) *unix.SockaddrInet4 {
+	a := netip.MustParseAddrPort(address)
+	return &unix.SockaddrInet4{Addr: a.Addr().As4(), Port: int(a.Port())}
+}
+
+// bareEcho is the floor for short messages: one receive and one send for each,
+// and nothing else. It is no server, since it takes every send to be whole.
+func bareEcho(spec serverSpec, listening func(string)) {
+	listener, poller, buf := tcpSocket(), newEpoll(), make([]byte, spec.size)
+	check(unix.Bind(listener, sockaddr(loopback)))
+	check(unix.Listen(listener, unix.SOMAXCONN))
+	poller.add(listener, unix.EPOLLIN)
+	bound := must(unix.Getsockname(listener)).(*unix.SockaddrInet4)
+	listening(netip.AddrPortFrom(netip.AddrFrom4(bound.Addr), uint16(bound.Port)).String())
+	for {
+		for _, e := range poller.wait() {
+			if int(e.Fd) == listener {
+				conn, _, err := unix.Accept4(listener, unix.SOCK_CLOEXEC)
+				poller.add(must(conn, err), unix.EPOLLIN|unix.EPOLLET)
+			} else if n := raw(unix.SYS_RECVFROM, e.Fd, buf); n > 0 {
+				raw(unix.SYS_SENDTO, e.Fd, buf[:n])
+			} else if n == 0 {
+				check(unix.Close(int(e.Fd)))
+			}
+		}
+	}
+}

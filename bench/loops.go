@@ -1,0 +1,312 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coio-go/senders/algo"
+	"github.com/coio-go/senders/algo/asyncsync"
+	"github.com/coio-go/senders/backend"
+	"github.com/coio-go/senders/coio"
+	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/syncwait"
+	"github.com/coio-go/senders/task"
+)
+
+func await[T any](t *task.Task, s exec.Sender[T]) T { return must(task.Await(t, s)) }
+
+// inTask returns our side for work that is done in a task on the default context.
+func inTask(run func(t *task.Task, n int)) side {
+	return timed("ours", func(n int) {
+		check(coio.Run(func(t *task.Task) error {
+			run(t, n)
+			return nil
+		}))
+	})
+}
+
+// awaitEach returns our side for awaiting one sender again and again.
+func awaitEach[T any](build func(*task.Task) exec.Sender[T]) side {
+	return inTask(func(t *task.Task, n int) {
+		s := build(t)
+		for range n {
+			if _, err := task.Await(t, s); err != nil {
+				check(err)
+			}
+		}
+	})
+}
+
+func loopRows() []row {
+	gosched := []side{timed("runtime.Gosched", func(n int) {
+		for range n {
+			runtime.Gosched()
+		}
+	})}
+	waitGroup := []side{timed("WaitGroup.Go", spawnGoroutines).per(fanOut)}
+	return []row{
+		{name: "Hop through the loop, as a sender", target: 2.7, peers: gosched, ours: inTask(func(t *task.Task, n int) {
+			await(t, algo.RepeatN(t.Scheduler().Schedule(), n))
+		})},
+		{name: "Hop through the loop, in a task", target: 1, peers: gosched, ours: awaitEach(func(t *task.Task) exec.Sender[exec.Unit] {
+			return t.Scheduler().Schedule()
+		})},
+		{name: "Await a child task that does not suspend", ours: awaitEach(func(*task.Task) exec.Sender[int] {
+			return task.New(func(*task.Task) (int, error) { return 1, nil })
+		})},
+		{name: "Spawn and join a sender", target: 10, peers: waitGroup, ours: spawn(func(t *task.Task, done *int) exec.Sender[exec.Unit] {
+			return algo.Then(t.Scheduler().Schedule(), func(exec.Unit) exec.Unit {
+				*done++
+				return exec.Unit{}
+			})
+		})},
+		{name: "Spawn and join a task", target: 3, peers: waitGroup, ours: spawn(func(_ *task.Task, done *int) exec.Sender[exec.Unit] {
+			return task.Do(func(*task.Task) error {
+				*done++
+				return nil
+			})
+		})},
+		{
+			name: "A timeout that does not fire", target: 6, peers: []side{timed("context.WithTimeout", contextTimeouts)},
+			ours: awaitEach(func(*task.Task) exec.Sender[int] { return algo.Timeout(algo.Just(1), time.Minute) }),
+		},
+		{
+			name: "Add and remove a stop callback", target: 8, ours: timed("ours", stopCallbacks),
+			peers: []side{timed("context.AfterFunc", contextCallbacks)},
+		},
+		{
+			name: "A million timers within 10 ms", target: 4, ours: inTask(loopTimers),
+			peers: []side{timed("time.AfterFunc", goTimers)},
+		},
+		{
+			name: "Lateness of a 100 µs wait", target: 10, ours: side{"ours", loopLateness},
+			peers: []side{{"time.Sleep", func() sample { return lateness(time.Sleep) }}},
+		},
+		{
+			name: "Post from another goroutine", target: 1, ours: timed("ours", postToLoop),
+			peers: []side{timed("buffered channel", postToChannel)},
+		},
+		{
+			name: "Mutex hand-off between two tasks", target: 1.5, ours: inTask(mutexInTasks),
+			peers: []side{timed("sync.Mutex", mutexInGoroutines)},
+		},
+		{
+			name: "Queue round trip between two tasks", target: 1.5, ours: inTask(queueRoundTrips),
+			peers: []side{timed("channels", channelRoundTrips)},
+		},
+	}
+}
+
+// spawn returns our side for spawning a hundred of one sender and joining them.
+func spawn(build func(t *task.Task, done *int) exec.Sender[exec.Unit]) side {
+	return inTask(func(t *task.Task, n int) {
+		done := 0
+		work := build(t, &done)
+		for range n {
+			scope := algo.NewScope(t.Env())
+			for range fanOut {
+				scope.Spawn(work)
+			}
+			await(t, scope.Join())
+		}
+		want(done, n*fanOut)
+	}).per(fanOut)
+}
+
+func spawnGoroutines(n int) {
+	var done atomic.Int64
+	work := func() { done.Add(1) }
+	for range n {
+		var group sync.WaitGroup
+		for range fanOut {
+			group.Go(work)
+		}
+		group.Wait()
+	}
+	want(int(done.Load()), n*fanOut)
+}
+
+func contextTimeouts(n int) {
+	for range n {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		check(ctx.Err())
+		cancel()
+	}
+}
+
+type ignoreStop struct{}
+
+func (ignoreStop) HandleStop() {}
+
+func stopCallbacks(n int) {
+	var (
+		source   env.StopSource
+		callback env.StopCallback
+	)
+	for range n {
+		callback.Register(source.Token(), ignoreStop{})
+		want(callback.Unregister(), true)
+	}
+}
+
+func contextCallbacks(n int) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	for range n {
+		want(context.AfterFunc(ctx, func() {})(), true)
+	}
+}
+
+const timerCount = 1_000_000
+
+// timerDelay scatters the timers over 10 ms.
+func timerDelay(i int) time.Duration { return time.Duration(i*7919%10_000) * time.Microsecond }
+
+func loopTimers(t *task.Task, n int) {
+	sch := t.Scheduler().(exec.TimedScheduler)
+	for range n {
+		scope := algo.NewScope(t.Env())
+		for i := range timerCount {
+			scope.Spawn(sch.ScheduleAfter(timerDelay(i)))
+		}
+		await(t, scope.Join())
+	}
+}
+
+func goTimers(n int) {
+	var group sync.WaitGroup
+	done := group.Done
+	for range n {
+		group.Add(timerCount)
+		for i := range timerCount {
+			time.AfterFunc(timerDelay(i), done)
+		}
+		group.Wait()
+	}
+}
+
+func lateness(sleep func(time.Duration)) sample {
+	const d = 100 * time.Microsecond
+	late := make([]float64, 100)
+	for i := range late {
+		began := time.Now()
+		sleep(d)
+		late[i] = float64(time.Since(began) - d)
+	}
+	return sample{median(late), math.NaN()}
+}
+
+func loopLateness() (s sample) {
+	check(coio.Run(func(t *task.Task) error {
+		s = lateness(t.Sleep)
+		return nil
+	}))
+	return s
+}
+
+// A counter is a receiver that takes any number of hops, on the loop.
+type counter struct{ count int }
+
+func (c *counter) SetValue(exec.Unit) { c.count++ }
+func (*counter) SetError(err error)   { check(err) }
+func (*counter) SetStopped()          { check(exec.ErrStopped) }
+func (*counter) Env() env.Env         { return env.Env{} }
+
+func postToLoop(n int) {
+	c := must(backend.New())
+	var ran counter
+	must(syncwait.Drive(c, algo.Go(func(context.Context) (exec.Unit, error) {
+		hop := c.Scheduler().Schedule()
+		for range n {
+			hop.Connect(&ran).Start()
+		}
+		return exec.Unit{}, nil
+	})))
+	must(c.Run())
+	want(ran.count, n)
+	check(c.Close())
+}
+
+func postToChannel(n int) {
+	queue := make(chan func(), 4096)
+	ran := 0
+	go func() {
+		defer close(queue)
+		work := func() { ran++ }
+		for range n {
+			queue <- work
+		}
+	}()
+	for work := range queue {
+		work()
+	}
+	want(ran, n)
+}
+
+// mutexInTasks has each holder yield, so that the other is waiting at each unlock.
+func mutexInTasks(t *task.Task, n int) {
+	var mu asyncsync.Mutex
+	worker := task.Do(func(t *task.Task) error {
+		yield := t.Scheduler().Schedule()
+		for range n/2 + 1 {
+			guard := await(t, mu.Lock())
+			await(t, yield)
+			guard.Unlock()
+		}
+		return nil
+	})
+	await(t, algo.WhenAll(worker, worker))
+}
+
+func mutexInGoroutines(n int) {
+	var (
+		mu    sync.Mutex
+		group sync.WaitGroup
+	)
+	for range 2 {
+		group.Go(func() {
+			for range n/2 + 1 {
+				mu.Lock()
+				runtime.Gosched()
+				mu.Unlock()
+			}
+		})
+	}
+	group.Wait()
+}
+
+func queueRoundTrips(t *task.Task, n int) {
+	there, back := asyncsync.NewQueue[int](1), asyncsync.NewQueue[int](1)
+	await(t, algo.WhenAll(task.Do(func(t *task.Task) error {
+		for i := range n {
+			await(t, there.Push(i))
+			want(await(t, back.Pop()), i)
+		}
+		return nil
+	}), task.Do(func(t *task.Task) error {
+		for range n {
+			await(t, back.Push(await(t, there.Pop())))
+		}
+		return nil
+	})))
+}
+
+func channelRoundTrips(n int) {
+	there, back := make(chan int), make(chan int)
+	go func() {
+		for range n {
+			back <- <-there
+		}
+	}()
+	for i := range n {
+		there <- i
+		want(<-back, i)
+	}
+}

@@ -1,0 +1,88 @@
+//go:build linux
+
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"runtime/pprof"
+	"slices"
+	"time"
+)
+
+var (
+	rounds      = flag.Int("rounds", 7, "samples of each side")
+	sampleTime  = flag.Duration("time", 150*time.Millisecond, "length of a sample; those over a network take three times as long")
+	only        = flag.String("run", "", "measure only the rows whose names match this `regexp`")
+	onlySide    = flag.String("side", "", "measure only the sides whose names match this `regexp`, for profiling")
+	wide        = flag.Bool("wide", false, "measure every operation at several sizes, and the echo grid, in place of the targets")
+	contextName = flag.String("context", "", "run our servers of the target rows on epoll or io_uring, not on the default")
+	docs        = flag.String("docs", "", "write the results into performance.md, and its chart, in this `directory`")
+	cpuProfile  = flag.String("cpuprofile", "", "write a profile of this process to `file`, and of each server to file.server")
+)
+
+func main() {
+	log.SetFlags(log.Lshortfile)
+	if name := os.Getenv(serverVariable); name != "" {
+		runServer(name)
+		return
+	}
+	flag.Parse()
+	defer profile(*cpuProfile)()
+	fmt.Println(machine())
+	if *wide {
+		publish("echo", echoGrid())
+		*sampleTime /= 10 // There are hundreds of cells, and no peer to agree with.
+		publish("algorithms", operationTable(slices.Concat(adaptors(), leaves(), collections()), true))
+		publish("io", operationTable(ioOperations(), false))
+		return
+	}
+	var results []result
+	for _, r := range slices.Concat(pipelineRows(), loopRows(), ioRows()) {
+		if selected(*only, r.name) {
+			results = append(results, measure(r))
+			fmt.Println(results[len(results)-1])
+		}
+	}
+	if *docs != "" {
+		publish("targets", targetTable(results))
+		check(os.WriteFile(*docs+"/performance.svg", chart(results), 0o644))
+	}
+}
+
+func selected(pattern, name string) bool { return must(regexp.MatchString("(?i)"+pattern, name)) }
+
+// profile profiles the process into the named file, if any, until stop is called.
+func profile(name string) (stop func()) {
+	if name == "" {
+		return func() {}
+	}
+	f := must(os.Create(name))
+	check(pprof.StartCPUProfile(f))
+	return func() {
+		pprof.StopCPUProfile()
+		check(f.Close())
+	}
+}
+
+// check ends the run on an error, since a figure measured past one would be false.
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+// want ends the run if a side did not do its work.
+func want[T comparable](got, expected T) {
+	if got != expected {
+		log.Panicf("got %v, want %v", got, expected)
+	}
+}

@@ -1,0 +1,117 @@
+//go:build linux
+
+package main
+
+import (
+	"math"
+	"runtime"
+	"slices"
+	"time"
+)
+
+// A sample is one measurement of one side.
+type sample struct {
+	cost   float64 // in the row's unit; less is better
+	allocs float64 // for each operation, or NaN if they were not counted
+}
+
+// A side is one way of doing a row's work.
+type side struct {
+	name   string
+	sample func() sample
+}
+
+// A row is one piece of work, done our way and our peers'.
+type row struct {
+	name   string
+	unit   string  // of cost; nanoseconds if empty
+	target float64 // for the ratio; zero if the row has none
+	ours   side
+	peers  []side
+}
+
+// A result is a measured row.
+type result struct {
+	row
+	medians []sample  // ours, then the peers'
+	ratios  []float64 // one for each round, sorted
+}
+
+func measure(r row) result {
+	sides := append([]side{r.ours}, r.peers...)
+	costs, allocs := make([][]float64, len(sides)), make([][]float64, len(sides))
+	for round := range *rounds {
+		for k := range sides {
+			i := (k + round) % len(sides) // No side always goes first.
+			s := sample{math.NaN(), math.NaN()}
+			if selected(*onlySide, sides[i].name) {
+				runtime.GC()
+				s = sides[i].sample()
+			}
+			costs[i], allocs[i] = append(costs[i], s.cost), append(allocs[i], s.allocs)
+		}
+	}
+	res := result{row: r}
+	best := 0
+	for i := range sides {
+		res.medians = append(res.medians, sample{median(costs[i]), median(allocs[i])})
+		if i > 0 && (best == 0 || res.medians[i].cost < res.medians[best].cost) {
+			best = i
+		}
+	}
+	if best > 0 {
+		for round, cost := range costs[0] {
+			res.ratios = append(res.ratios, costs[best][round]/cost)
+		}
+		slices.Sort(res.ratios)
+	}
+	return res
+}
+
+func median(values []float64) float64 { return quantile(values, 0.5) }
+
+func quantile(values []float64, q float64) float64 {
+	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)))]
+}
+
+// timed returns the side whose cost is the time of one of run's n operations. n
+// is chosen, at the first sample, to fill the sample's time.
+func timed(name string, run func(n int)) side {
+	return metered(name, run, wallClock)
+}
+
+var programStart = time.Now()
+
+func wallClock() time.Duration { return time.Since(programStart) }
+
+// metered is like timed, on the given clock.
+func metered(name string, run func(n int), clock func() time.Duration) side {
+	n := 0
+	return side{name, func() sample {
+		for trial := 1; n == 0; trial *= 4 {
+			began := time.Now()
+			run(trial)
+			if took := time.Since(began); took > *sampleTime/8 {
+				n = max(1, int(float64(trial)*float64(*sampleTime)/float64(took)))
+			}
+		}
+		mallocs, began := mallocCount(), clock()
+		run(n)
+		took := clock() - began
+		return sample{float64(took) / float64(n), float64(mallocCount()-mallocs) / float64(n)}
+	}}
+}
+
+// per returns s with its figures divided among the items of one operation.
+func (s side) per(items int) side {
+	return side{s.name, func() sample {
+		whole := s.sample()
+		return sample{whole.cost / float64(items), whole.allocs / float64(items)}
+	}}
+}
+
+func mallocCount() uint64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.Mallocs
+}
