@@ -81,6 +81,9 @@ func (s *Scope) SpawnOn(sch exec.Scheduler, work exec.Sender[exec.Unit]) bool {
 // RequestStop asks all of the scope's work to stop, also what is spawned later.
 func (s *Scope) RequestStop() { s.stop.RequestStop() }
 
+// StopToken returns the token that the scope's work observes.
+func (s *Scope) StopToken() env.StopToken { return s.stop.Token() }
+
 // Close makes the scope refuse new work. What is running carries on.
 func (s *Scope) Close() { s.state.Or(scopeClosed) }
 

@@ -28,8 +28,8 @@ func NewEpoll(opts ...Option) (*Context, error) { return open("epoll", newEpoll,
 // millisecond. On Windows the error matches [errors.ErrUnsupported].
 func NewPoll(opts ...Option) (*Context, error) { return open("poll", newPoll, opts) }
 
-// NewUring returns a context over Linux's io_uring. If the kernel or a sandbox
-// refuses that, the error says why. On other systems it matches
+// NewUring returns a context over io_uring, on Linux 5.13 or later. If the kernel
+// or a sandbox refuses that, the error says why. On other systems it matches
 // [errors.ErrUnsupported].
 func NewUring(opts ...Option) (*Context, error) { return open("io_uring", newUring, opts) }
 

@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"io"
+	"math/big"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -37,7 +38,7 @@ func httpLoad(address string, conns int) *load {
 // tlsConfig serves both ends. Its key is the same in every process.
 var tlsConfig = sync.OnceValue(func() *tls.Config {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-	template := &x509.Certificate{DNSNames: []string{"bench"}, NotAfter: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)}
+	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"bench"}, NotAfter: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)}
 	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
 	roots := x509.NewCertPool()
 	roots.AddCert(must(x509.ParseCertificate(der)))

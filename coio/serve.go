@@ -1,9 +1,8 @@
 package coio
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"math"
 	"net"
@@ -15,7 +14,6 @@ import (
 	"github.com/coio-go/senders/algo/asyncsync"
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
-	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/task"
 )
@@ -89,43 +87,40 @@ type server struct {
 }
 
 func (s *server) run(t *task.Task) error {
-	unregister := s.draining.OnStop(s.listener.Discard)
-	defer unregister()
+	homes := make([]home, len(s.homes))
+	defer func() {
+		for i := range homes {
+			homes[i].close()
+		}
+	}()
 	var acceptErr error // kept from WithScope, which would stop the handlers
 	err := task.WithScope(t, func(handlers *algo.Scope) error {
 		handlers.OnError = s.onError
-		acceptErr = s.acceptAll(t, handlers)
+		for i, sch := range s.homes {
+			homes[i].open(s, sch, t.Env().WithStopToken(handlers.StopToken()))
+		}
+		acceptErr = s.acceptAll(t, handlers, homes)
 		return nil
 	})
-	if err != nil || s.draining.StopRequested() && errors.Is(acceptErr, net.ErrClosed) {
-		return err
-	}
-	return acceptErr
+	return cmp.Or(err, acceptErr)
 }
 
 // acceptAll returns the error that accepting cannot go on after.
-func (s *server) acceptAll(t *task.Task, handlers *algo.Scope) error {
-	accepts := make([]exec.Sender[*Conn], len(s.homes))
-	for i, home := range s.homes {
-		accepts[i] = s.listener.AcceptOn(home)
-	}
+func (s *server) acceptAll(t *task.Task, handlers *algo.Scope, homes []home) error {
 	places := asyncsync.NewSemaphore(s.limit)
-	stop := t.StopToken()
-	for i := 0; ; i = (i + 1) % len(accepts) {
-		if stop.StopRequested() { // An accept that never has to wait never sees it.
-			return exec.ErrStopped
-		}
+	// An accept that never has to wait would never see a stop request.
+	for i := 0; !handlers.StopToken().StopRequested(); i = (i + 1) % len(homes) {
 		place, err := task.Await(t, places.Acquire())
 		if err != nil {
 			return err
 		}
-		conn, err := acceptPatiently(t, accepts[i], handlers)
+		conn, err := acceptPatiently(t, homes[i].accept, handlers)
 		if err != nil {
 			return err
 		}
-		work := hosted(conn.handle.Loop(), algo.Defer(func() exec.Sender[exec.Unit] { return s.handler(conn) }))
-		handlers.Spawn(&serving{conn: conn, place: place, work: work})
+		handlers.Spawn(&serving{home: &homes[i], conn: conn, place: place})
 	}
+	return exec.ErrStopped
 }
 
 // The pause after a failed accept doubles from the first of these to the second.
@@ -150,40 +145,4 @@ func acceptPatiently(t *task.Task, accept exec.Sender[*Conn], handlers *algo.Sco
 func endsServing(err error) bool {
 	lasting := []error{net.ErrClosed, loop.ErrClosed, ErrBusy, ErrNoIO, syscall.EINVAL}
 	return slices.ContainsFunc(lasting, func(target error) bool { return errors.Is(err, target) })
-}
-
-// serving runs one connection's handler, once, and then gives up the connection
-// and its place, however the handler ended and even if it never began.
-type serving struct {
-	exec.Slot[exec.Unit]
-	conn  *Conn
-	place asyncsync.Permit
-	work  exec.Sender[exec.Unit]
-}
-
-func (op *serving) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
-	op.Claim(r)
-	return op
-}
-
-func (op *serving) Start() {
-	op.Begin()
-	op.work.Connect(op).Start()
-}
-
-func (op *serving) SetValue(exec.Unit) { op.finish().SetValue(exec.Unit{}) }
-func (op *serving) SetStopped()        { op.finish().SetStopped() }
-
-func (op *serving) SetError(err error) {
-	if fault.Only(err, io.EOF) {
-		op.SetValue(exec.Unit{})
-	} else {
-		op.finish().SetError(fmt.Errorf("connection from %v: %w", op.conn.RemoteAddr(), err))
-	}
-}
-
-func (op *serving) finish() exec.Receiver[exec.Unit] {
-	op.conn.Discard()
-	op.place.Release()
-	return op.Release()
 }

@@ -98,8 +98,8 @@ func noDescriptorLeak(t *testing.T) {
 	}
 	before := count()
 	t.Cleanup(func() {
-		if after := count(); after > before && !t.Failed() {
-			t.Errorf("%d descriptors are open, and %d were before", after, before)
+		if !t.Failed() { // Package net's goroutines may still be closing theirs.
+			testenv.Eventually(t, "the test's descriptors are closed", func() bool { return count() <= before })
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 
@@ -107,6 +108,18 @@ func TestServeOutlivesFailingHandlers(t *testing.T) {
 		first, second := <-s.failures, <-s.failures
 		if _, panicked := errors.AsType[*exec.PanicError](second); !errors.Is(first, failure) || !panicked || len(s.failures) > 0 {
 			t.Errorf("was told of %v, %v and %d more", first, second, len(s.failures))
+		}
+	})
+}
+
+func TestServeEndsIfItsErrorFunctionPanics(t *testing.T) {
+	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		l := listen(t, c)
+		dialNet(t, l.Addr())
+		_, err := drive(c, l.ServeSenders(func(*coio.Conn) exec.Sender[exec.Unit] { return nil },
+			coio.OnError(func(err error) { panic(err) })))
+		if _, panicked := errors.AsType[*exec.PanicError](err); !panicked || !strings.Contains(err.Error(), "nil sender") {
+			t.Errorf("got %v", err)
 		}
 	})
 }
