@@ -116,7 +116,7 @@ func (p *Process) Output() string { return p.output.String() }
 func (p *Process) WaitFor(text string) (rest string) {
 	p.tb.Helper()
 	testenv.Eventually(p.tb, "the process prints "+text, func() (whole bool) {
-		exited := p.hasExited()
+		exited := p.Exited()
 		_, after, _ := strings.Cut(p.Output(), text)
 		if rest, _, whole = strings.Cut(after, "\n"); exited && !whole {
 			p.tb.Fatalf("the process exited without printing %q", text)
@@ -126,7 +126,8 @@ func (p *Process) WaitFor(text string) (rest string) {
 	return rest
 }
 
-func (p *Process) hasExited() bool {
+// Exited reports whether the process has ended.
+func (p *Process) Exited() bool {
 	select {
 	case <-p.exited:
 		return true
@@ -147,7 +148,7 @@ func (p *Process) Drain(sig os.Signal) {
 	p.tb.Helper()
 	p.Signal(sig)
 	testenv.Eventually(p.tb, "the listener is closed", func() bool {
-		if p.hasExited() { // The port may be another's by now.
+		if p.Exited() { // The port may be another's by now.
 			return true
 		}
 		conn, err := net.Dial("tcp", p.Addr)
@@ -162,7 +163,7 @@ func (p *Process) Drain(sig os.Signal) {
 // and has printed text.
 func (p *Process) WantExit(status int, text string) {
 	p.tb.Helper()
-	testenv.Eventually(p.tb, "the process exits", p.hasExited)
+	testenv.Eventually(p.tb, "the process exits", p.Exited)
 	if state := p.cmd.ProcessState; state.ExitCode() != status || !strings.Contains(p.Output(), text) {
 		p.tb.Errorf("%v: got %v, want the status %d and the text %q", p.cmd.Args[1:], state, status, text)
 	}
