@@ -22,10 +22,6 @@ const (
 
 func writeLimit(h *driver.Handle) int { return 1 << (h.Flags & writeLimitMask) }
 
-// maxSend bounds a write to a stream socket. An overlapped send ends only when
-// all of it has been taken, so a longer one would hide a slow peer's progress.
-const maxSend = 256 << 10
-
 // Attach ties h to the port, until its last duplicate is closed.
 func (d *iocp) Attach(h *driver.Handle) error {
 	handle, limit, maySkip := windows.Handle(h.FD), uint32(sock.MaxTransfer), true
@@ -37,7 +33,7 @@ func (d *iocp) Attach(h *driver.Handle) error {
 		}
 		// A layered provider with handles of its own loses completions if
 		// packets are skipped (Microsoft's KB2568167).
-		limit, maySkip = maxSend, protocol.ServiceFlags1&windows.XP1_IFS_HANDLES != 0
+		limit, maySkip = sock.MaxSend, protocol.ServiceFlags1&windows.XP1_IFS_HANDLES != 0
 	case !sock.IsOverlapped(handle):
 		return driver.ErrBlocking
 	case h.Kind == driver.Pipe:

@@ -23,6 +23,14 @@ const (
 
 var keepAliveOptions = []int{windows.TCP_KEEPIDLE, windows.TCP_KEEPINTVL}
 
+// The calls that package windows lacks.
+var (
+	winsock = windows.NewLazySystemDLL("ws2_32.dll")
+	accept  = winsock.NewProc("accept")
+	recv    = winsock.NewProc("recv")
+	send    = winsock.NewProc("send")
+)
+
 // NewSocket returns an overlapped socket that child processes do not inherit.
 // Winsock has been started by package net.
 func NewSocket(family, sotype int) (driver.FD, error) {
@@ -82,8 +90,6 @@ func Protocol(fd driver.FD) (info windows.WSAProtocolInfo, err error) {
 	return info, os.NewSyscallError("getsockopt", err)
 }
 
-var accept = windows.NewLazySystemDLL("ws2_32.dll").NewProc("accept")
-
 // TryAccept returns a connection that is waiting at a non-blocking listener, if
 // there is one to be had.
 func TryAccept(listener driver.FD) (fd driver.FD, peer driver.Addr, ok bool) {
@@ -115,36 +121,35 @@ func Buffer(buf []byte) windows.WSABuf {
 	return windows.WSABuf{Len: uint32(min(len(buf), MaxTransfer)), Buf: unsafe.SliceData(buf)}
 }
 
+// MaxSend bounds a write to a stream socket. Windows takes all of a send or
+// none, so a longer one would hide a slow peer's progress, or be copied whole
+// into the kernel.
+const MaxSend = 256 << 10
+
 // TryRead implements [driver.System], for sockets.
 func (OS) TryRead(h *driver.Handle, buf []byte) (int, error) {
-	if !h.Kind.IsSocket() {
-		return 0, errors.ErrUnsupported
-	}
-	var n, flags uint32
-	into := Buffer(buf)
-	err := windows.WSARecv(windows.Handle(h.FD), &into, 1, &n, &flags, nil, nil)
-	return outcome(n, err)
+	return transfer(recv, h, buf[:min(len(buf), MaxTransfer)])
 }
 
 // TryWrite implements [driver.System], for sockets.
 func (OS) TryWrite(h *driver.Handle, buf []byte) (int, error) {
+	return transfer(send, h, buf[:min(len(buf), MaxSend)])
+}
+
+// transfer makes the call itself, since package windows allocates an error for
+// each one that would block.
+func transfer(call *windows.LazyProc, h *driver.Handle, buf []byte) (int, error) {
 	if !h.Kind.IsSocket() {
 		return 0, errors.ErrUnsupported
 	}
-	var n uint32
-	from := Buffer(buf)
-	err := windows.WSASend(windows.Handle(h.FD), &from, 1, &n, 0, nil, nil)
-	return outcome(n, err)
-}
-
-// outcome turns what a call returned into a request's N and Err.
-func outcome(n uint32, err error) (int, error) {
+	// The conversion in the argument list keeps buf alive and in place.
+	n, _, errno := syscall.SyscallN(call.Addr(), uintptr(h.FD), uintptr(unsafe.Pointer(unsafe.SliceData(buf))), uintptr(len(buf)), 0)
 	switch {
-	case err == nil:
-		return int(n), nil
-	case errors.Is(err, windows.WSAEWOULDBLOCK):
+	case int32(n) >= 0:
+		return int(int32(n)), nil
+	case errno == windows.WSAEWOULDBLOCK:
 		return 0, driver.ErrWouldBlock
 	default:
-		return 0, err
+		return 0, errno
 	}
 }
