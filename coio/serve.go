@@ -93,6 +93,8 @@ func (s *server) run(t *task.Task) error {
 			homes[i].close()
 		}
 	}()
+	unregister := s.draining.OnStop(s.listener.Discard)
+	defer unregister()
 	var acceptErr error // kept from WithScope, which would stop the handlers
 	err := task.WithScope(t, func(handlers *algo.Scope) error {
 		handlers.OnError = s.onError
@@ -102,6 +104,9 @@ func (s *server) run(t *task.Task) error {
 		acceptErr = s.acceptAll(t, handlers, homes)
 		return nil
 	})
+	if s.draining.StopRequested() && errors.Is(acceptErr, net.ErrClosed) {
+		return err
+	}
 	return cmp.Or(err, acceptErr)
 }
 

@@ -155,3 +155,23 @@ func TestHazard29StalledCopyAccountsForEveryByte(t *testing.T) {
 		})
 	}
 }
+
+func TestCopyProgressCountsEveryByteAndItsPanicIsAnError(t *testing.T) {
+	data := randomBytes(256 << 10)
+	onEachIOWithLedger(t, func(t *testing.T, c *backend.Context, _ *ledger) {
+		src, source := connected(t, c)
+		dst, sink := connected(t, c)
+		write(t, source, "a")
+		_, err := drive(c, coio.Copy(dst, src, coio.CopyProgress(func(int) { panic(io.ErrShortBuffer) })))
+		wantPartial(t, err, 1, io.ErrShortBuffer)
+		wantFromPeer(t, sink, "a")
+
+		sendAndEnd(source, data)
+		got, told := readAllFrom(sink), 0
+		must(t, c, coio.Copy(dst, src, coio.CopyBufferSize(4096), coio.CopyProgress(func(n int) { told += n })))
+		check(t, dst.CloseWrite())
+		if wantBytes(t, <-got, data); told != len(data) {
+			t.Errorf("told of %d bytes, want %d", told, len(data))
+		}
+	})
+}

@@ -229,3 +229,27 @@ func TestHazard32AResetBeforeAcceptDoesNotEndServe(t *testing.T) {
 		}
 	})
 }
+
+func TestDrainOnClosesTheListenerAndSendsAValueAfterTheHandlers(t *testing.T) {
+	testctx.EachIO(t, func(t *testing.T, f testctx.Factory) {
+		var draining env.StopSource
+		s := serve(t, f, echo, coio.DrainOn(draining.Token()))
+		client := roundTrip(t, s.listener.Addr())
+		draining.RequestStop()
+		if err := s.listener.Close(); !errors.Is(err, net.ErrClosed) {
+			t.Errorf("the listener was still open: %v", err)
+		}
+		write(t, client, "x")
+		wantFromPeer(t, client, "x")
+		if s.Completed() {
+			t.Error("Serve completed under a running handler")
+		}
+		check(t, client.Close())
+		late := serve(t, f, echo, coio.DrainOn(draining.Token()))
+		for _, got := range []exec.Result[exec.Unit]{s.Wait(), late.Wait()} {
+			if got.Channel != exec.Value {
+				t.Errorf("got %+v, want a value", got)
+			}
+		}
+	})
+}
