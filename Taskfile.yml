@@ -32,6 +32,7 @@ tasks:
     cmds:
       - GOTOOLCHAIN={{.NEXT_GO}} go test {{.PACKAGES}}
       - GOTOOLCHAIN={{.NEXT_GO}} go test -C exec/sendersvet ./...
+      - GOTOOLCHAIN={{.NEXT_GO}} go test -C internal/interop ./manual
 
   test:nested:
     desc: Test the nested modules (needs curl, wrk, redis-server and redis-benchmark)

@@ -250,36 +250,43 @@ func postToChannel(n int) {
 	want(ran, n)
 }
 
-// mutexInTasks has each holder yield, so that the other is waiting at each unlock.
+// The mutex sides pass control back and forth: each party unlocks the mutex that
+// the other waits for, so every lock is a hand-off. With one mutex, sync.Mutex
+// would let its holder take it again, and hand nothing off.
+
 func mutexInTasks(t *task.Task, n int) {
-	var mu asyncsync.Mutex
-	worker := task.Do(func(t *task.Task) error {
-		yield := t.Scheduler().Schedule()
-		for range n/2 + 1 {
-			guard := await(t, mu.Lock())
-			await(t, yield)
-			guard.Unlock()
-		}
-		return nil
-	})
-	await(t, algo.WhenAll(worker, worker))
+	var (
+		mutexes [2]asyncsync.Mutex
+		guards  [2]asyncsync.Guard
+	)
+	guards[1] = await(t, mutexes[1].Lock())
+	party := func(me int) exec.Sender[exec.Unit] {
+		return task.Do(func(t *task.Task) error {
+			for range n/2 + 1 {
+				guards[me] = await(t, mutexes[me].Lock())
+				guards[1-me].Unlock()
+			}
+			return nil
+		})
+	}
+	await(t, algo.WhenAll(party(0), party(1)))
 }
 
 func mutexInGoroutines(n int) {
 	var (
-		mu    sync.Mutex
-		group sync.WaitGroup
+		mutexes [2]sync.Mutex
+		parties sync.WaitGroup
 	)
-	for range 2 {
-		group.Go(func() {
+	mutexes[1].Lock()
+	for me := range mutexes {
+		parties.Go(func() {
 			for range n/2 + 1 {
-				mu.Lock()
-				runtime.Gosched()
-				mu.Unlock()
+				mutexes[me].Lock()
+				mutexes[1-me].Unlock()
 			}
 		})
 	}
-	group.Wait()
+	parties.Wait()
 }
 
 func queueRoundTrips(t *task.Task, n int) {

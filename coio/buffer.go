@@ -8,7 +8,7 @@ import (
 )
 
 // DefaultBufferLimit is the limit of a [Buffer] that states none.
-const DefaultBufferLimit = 64 << 10
+const DefaultBufferLimit = 1 << 20
 
 const firstBufferSize = 4 << 10
 
