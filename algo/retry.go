@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/seeded"
 	"github.com/coio-go/senders/internal/trampoline"
 )
 
@@ -79,11 +79,11 @@ func (p RetryPolicy) grown(d time.Duration) time.Duration {
 	return p.MaxDelay
 }
 
-func (p RetryPolicy) jittered(d time.Duration) time.Duration {
+func (p RetryPolicy) jittered(d time.Duration, e env.Env) time.Duration {
 	if p.Jitter == NoJitter {
 		return d
 	}
-	return d - time.Duration(float64(d)*p.Jitter*rand.Float64()) //nolint:gosec // Jitter is no secret.
+	return d - time.Duration(float64(d)*p.Jitter*seeded.Float64(e))
 }
 
 // Retry runs s again when it fails, as policy allows, and otherwise sends the
@@ -147,7 +147,7 @@ func (op *retry[T]) Step() {
 		op.child.Connect(op).Start()
 		return
 	}
-	d := op.policy.jittered(op.delay)
+	d := op.policy.jittered(op.delay, op.env)
 	op.waitNext, op.delay = false, op.policy.grown(op.delay)
 	op.timer.sender(op.env, d).Connect((*backoff[T])(op)).Start()
 }

@@ -1,0 +1,171 @@
+package sim
+
+import (
+	"bytes"
+
+	"github.com/coio-go/senders/internal/driver"
+)
+
+// A stream is the state of one end of a connection.
+type stream struct {
+	peer    *socket // nil unless connected
+	unread  bytes.Buffer
+	shut    bool // this end writes no more
+	spurned bool // it has written to a peer that had closed
+	wasCut  bool // by a reset
+	moved   traffic
+}
+
+type traffic struct{ read, written int64 }
+
+// connect returns the listener to wait for if its backlog is full.
+func (k *kernel) connect(s *socket, to driver.Addr) (waitFor *socket, err error) {
+	listener := k.find(s.kind, destination(to))
+	switch {
+	case s.kind == driver.Datagram && (listener != nil || to.IP.IsValid()):
+		s.remote = destination(to)
+		return nil, nil
+	case listener == nil || !listener.listening:
+		return nil, errRefused
+	case len(listener.backlog) >= k.opts.Backlog:
+		return listener, driver.ErrWouldBlock
+	}
+	s.remote = to
+	s.peer = &socket{network: listener.network, kind: s.kind, local: destination(to), remote: s.local}
+	s.peer.peer = s
+	for _, end := range []*socket{s, s.peer} {
+		k.traffic[[2]string{addrString(end.local), addrString(end.remote)}] = &end.moved
+	}
+	listener.backlog = append(listener.backlog, s.peer)
+	k.stir(listener)
+	return nil, nil
+}
+
+func (k *kernel) accept(listener *socket) (driver.FD, driver.Addr, error) {
+	switch {
+	case !listener.listening:
+		return 0, driver.Addr{}, errInvalid
+	case len(listener.backlog) == 0:
+		return 0, driver.Addr{}, driver.ErrWouldBlock
+	case k.chance(k.faults.Exhaustion):
+		return 0, driver.Addr{}, errNoDescriptors
+	}
+	s := listener.backlog[0]
+	listener.backlog = listener.backlog[1:]
+	k.stir(listener)
+	return k.open(s, "accepted"), s.remote, nil
+}
+
+// trouble returns the error that any transfer on s has now.
+func (k *kernel) trouble(s *socket) error {
+	if s.peer == nil {
+		return errNotConnected
+	}
+	if !s.wasCut && k.chance(k.faults.Reset) {
+		k.reset(s)
+	}
+	if s.wasCut {
+		return errReset
+	}
+	return nil
+}
+
+func (k *kernel) read(s *socket, buf []byte) (int, error) {
+	if err := k.trouble(s); err != nil {
+		return 0, err
+	}
+	if s.unread.Len() == 0 {
+		if s.peer.shut {
+			return 0, nil
+		}
+		return 0, driver.ErrWouldBlock
+	}
+	n := copy(buf, s.unread.Next(k.shorten(min(len(buf), s.unread.Len()))))
+	s.moved.read += int64(n)
+	k.stir(s.peer)
+	return n, nil
+}
+
+func (k *kernel) write(s *socket, bufs ...[]byte) (int, error) {
+	if err := k.trouble(s); err != nil {
+		return 0, err
+	}
+	room, total := k.opts.BufferSize-s.peer.unread.Len(), 0
+	switch {
+	case s.shut || s.spurned:
+		return 0, errBrokenPipe
+	case room == 0:
+		return 0, driver.ErrWouldBlock
+	case k.chance(k.faults.NoSpace):
+		return 0, errNoSpace
+	}
+	for i := 0; i < len(bufs) && total < room; i++ {
+		total += min(len(bufs[i]), room-total)
+	}
+	n := k.shorten(total)
+	s.moved.written += int64(n)
+	if s.peer.closed { // As in TCP, only the next write learns of it.
+		s.spurned = true
+		return n, nil
+	}
+	for i, left := 0, n; left > 0; i++ {
+		part := bufs[i][:min(len(bufs[i]), left)]
+		s.peer.unread.Write(part)
+		left -= len(part)
+	}
+	k.stir(s.peer)
+	return n, nil
+}
+
+// reset cuts s's connection, and drops what either end had not read.
+func (k *kernel) reset(s *socket) {
+	k.record("reset", s.fd, 0, nil)
+	for _, end := range []*socket{s, s.peer} {
+		end.wasCut, end.unread = true, bytes.Buffer{}
+		k.stir(end)
+	}
+}
+
+// hangUp ends the connection of a socket that has been closed, if it has one. As
+// in TCP, to leave bytes unread is to reset it.
+func (k *kernel) hangUp(s *socket) {
+	if s.unread.Len() > 0 {
+		k.reset(s)
+	} else if s.peer != nil {
+		s.shut, s.unread = true, bytes.Buffer{}
+		k.stir(s.peer)
+	}
+}
+
+func (k *kernel) CloseWrite(fd driver.FD) error {
+	return k.call("shutdown", fd, func(s *socket) error {
+		k.record("shutdown", fd, 0, nil)
+		if s.peer == nil || s.wasCut {
+			return errNotConnected
+		}
+		s.shut = true
+		k.stir(s)
+		k.stir(s.peer)
+		return nil
+	})
+}
+
+func (k *kernel) TryRead(h *driver.Handle, buf []byte) (int, error) {
+	return k.tryNow("read", h, func(s *socket) (int, error) { return k.read(s, buf) })
+}
+
+func (k *kernel) TryWrite(h *driver.Handle, buf []byte) (int, error) {
+	return k.tryNow("write", h, func(s *socket) (int, error) { return k.write(s, buf) })
+}
+
+func (k *kernel) tryNow(name string, h *driver.Handle, move func(*socket) (int, error)) (int, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	s := k.lookup(h.FD)
+	if s == nil {
+		return 0, errBadDescriptor
+	}
+	n, err := move(s)
+	k.record("try", h.FD, n, err, name)
+	return n, err
+}
