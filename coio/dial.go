@@ -89,7 +89,7 @@ func dial[C dialable](d Dialer, class networkClass, network, address string, new
 			return algo.JustError[C](describe(err))
 		}
 		return task.New(func(t *task.Task) (C, error) {
-			remotes, err := task.Await(t, resolveRemote(d.Resolver, network, address))
+			remotes, err := task.Await(t, resolveRemote(l, d.Resolver, network, address))
 			if err != nil {
 				return none, describe(err)
 			}

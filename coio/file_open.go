@@ -22,6 +22,9 @@ import (
 func OpenFile(sch exec.Scheduler, name string, flag int, perm fs.FileMode) exec.Sender[*File] {
 	describe := func(err error) error { return &fs.PathError{Op: "open", Path: name, Err: err} }
 	return hostedOn(sch, describe, func(l *loop.Loop) exec.Sender[*File] {
+		if isSimulated(l) {
+			return algo.JustError[*File](describe(errSimulated))
+		}
 		return algo.Go(func(ctx context.Context) (*File, error) {
 			if ctx.Err() != nil {
 				return nil, exec.ErrStopped
@@ -43,7 +46,7 @@ func OpenFile(sch exec.Scheduler, name string, flag int, perm fs.FileMode) exec.
 // inherits them.
 func Pipe(sch exec.Scheduler) (r, w *File, err error) {
 	defer func() { err = os.NewSyscallError("pipe", err) }()
-	l, _, err := ioLoop(sch)
+	l, err := realLoop(sch)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -86,7 +89,7 @@ func AdoptFile(sch exec.Scheduler, file *os.File) (*File, error) {
 }
 
 func duplicateFile(sch exec.Scheduler, file *os.File) (*File, error) {
-	l, _, err := ioLoop(sch)
+	l, err := realLoop(sch)
 	if err != nil {
 		return nil, err
 	}

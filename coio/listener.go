@@ -34,6 +34,9 @@ func (l *Listener) Accept() exec.Sender[*Conn] { return l.AcceptOn(l.Scheduler()
 // context. It still completes on l's.
 func (l *Listener) AcceptOn(sch exec.Scheduler) exec.Sender[*Conn] {
 	home, _, err := ioLoop(sch)
+	if own := l.handle.Loop(); err == nil && home != own && (isSimulated(home) || isSimulated(own)) {
+		err = errSimulated
+	}
 	if err != nil {
 		return hosted(l.handle.Loop(), algo.JustError[*Conn](l.fail("accept", err)))
 	}

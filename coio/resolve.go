@@ -19,12 +19,25 @@ import (
 // made off the loop, and completes on sch's context. It is coio's resolver.
 func LookupIP(sch exec.Scheduler, resolver *net.Resolver, network, host string) exec.Sender[[]netip.Addr] {
 	describe := func(err error) error { return &net.DNSError{UnwrapErr: err, Err: err.Error(), Name: host} }
-	return hostedOn(sch, describe, func(*loop.Loop) exec.Sender[[]netip.Addr] {
-		return algo.Go(func(ctx context.Context) ([]netip.Addr, error) { return lookupIP(ctx, resolver, network, host) })
+	return hostedOn(sch, describe, func(l *loop.Loop) exec.Sender[[]netip.Addr] {
+		return resolving(l, func(ctx context.Context) ([]netip.Addr, error) { return lookupIP(ctx, l, resolver, network, host) })
 	})
 }
 
-func lookupIP(ctx context.Context, resolver *net.Resolver, network, host string) ([]netip.Addr, error) {
+// resolving runs lookup off the loop, except in a simulation, where it never waits.
+func resolving[T any](l *loop.Loop, lookup func(context.Context) (T, error)) exec.Sender[T] {
+	if isSimulated(l) {
+		return algo.ThenErr(algo.Just(context.Background()), lookup)
+	}
+	return algo.Go(lookup)
+}
+
+func familyOf(network string) string { return "ip" + strings.TrimLeft(network, "tcpud") }
+
+func lookupIP(ctx context.Context, l *loop.Loop, resolver *net.Resolver, network, host string) ([]netip.Addr, error) {
+	if isSimulated(l) {
+		return lookupSimulated(network, host)
+	}
 	if resolver == nil {
 		resolver = net.DefaultResolver
 	}
@@ -36,11 +49,11 @@ func lookupIP(ctx context.Context, resolver *net.Resolver, network, host string)
 }
 
 // resolveRemote sends the addresses to connect to, at least one, in order.
-func resolveRemote(resolver *net.Resolver, network, address string) exec.Sender[[]driver.Addr] {
+func resolveRemote(l *loop.Loop, resolver *net.Resolver, network, address string) exec.Sender[[]driver.Addr] {
 	if sock.IsUnix(network) {
 		return algo.Just([]driver.Addr{{Path: address}})
 	}
-	family := "ip" + strings.TrimLeft(network, "tcpud")
+	family := familyOf(network)
 	if literal, err := netip.ParseAddrPort(address); err == nil {
 		remotes, err := destinations(family, []netip.Addr{literal.Addr()}, literal.Port())
 		if err != nil {
@@ -48,7 +61,7 @@ func resolveRemote(resolver *net.Resolver, network, address string) exec.Sender[
 		}
 		return algo.Just(remotes)
 	}
-	return algo.Go(func(ctx context.Context) ([]driver.Addr, error) {
+	return resolving(l, func(ctx context.Context) ([]driver.Addr, error) {
 		host, service, err := net.SplitHostPort(address)
 		if err != nil {
 			return nil, err
@@ -61,7 +74,7 @@ func resolveRemote(resolver *net.Resolver, network, address string) exec.Sender[
 		if ip, parseErr := netip.ParseAddr(host); parseErr == nil {
 			ips = []netip.Addr{ip} // A lookup would drop its zone.
 		} else if host != "" {
-			if ips, err = lookupIP(ctx, resolver, family, host); err != nil {
+			if ips, err = lookupIP(ctx, l, resolver, family, host); err != nil {
 				return nil, err
 			}
 		}
@@ -110,15 +123,19 @@ func destinations(family string, ips []netip.Addr, port uint16) ([]driver.Addr, 
 }
 
 // resolveLocal returns the address to bind to. It blocks if it must look up a name.
-func resolveLocal(network, address string) (driver.Addr, error) {
-	switch {
-	case sock.IsUnix(network):
+func resolveLocal(l *loop.Loop, network, address string) (_ driver.Addr, err error) {
+	if sock.IsUnix(network) {
 		return driver.Addr{Path: address}, nil
-	case packetNetwork.check(network) == nil:
+	}
+	if isSimulated(l) {
+		if address, err = literalSimulated(network, address); err != nil {
+			return driver.Addr{}, err
+		}
+	}
+	if packetNetwork.check(network) == nil {
 		a, err := net.ResolveUDPAddr(network, address)
 		return driverAddr(a), err
-	default:
-		a, err := net.ResolveTCPAddr(network, address)
-		return driverAddr(a), err
 	}
+	a, err := net.ResolveTCPAddr(network, address)
+	return driverAddr(a), err
 }

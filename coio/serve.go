@@ -148,6 +148,6 @@ func acceptPatiently(t *task.Task, accept exec.Sender[*Conn], handlers *algo.Sco
 }
 
 func endsServing(err error) bool {
-	lasting := []error{net.ErrClosed, loop.ErrClosed, ErrBusy, ErrNoIO, syscall.EINVAL}
+	lasting := []error{net.ErrClosed, loop.ErrClosed, ErrBusy, ErrNoIO, errSimulated, syscall.EINVAL}
 	return slices.ContainsFunc(lasting, func(target error) bool { return errors.Is(err, target) })
 }

@@ -60,14 +60,16 @@ func (s *socket) bind(sch exec.Scheduler, class networkClass, network, address s
 	if err = cmp.Or(err, class.check(network)); err != nil {
 		return err
 	}
-	if s.local, err = resolveLocal(network, address); err != nil {
+	if s.local, err = resolveLocal(l, network, address); err != nil {
 		return err
 	}
 	fd, err := system.Listen(network, s.local)
 	if err != nil {
 		return err
 	}
-	s.file.claim(s.local.Path)
+	if !isSimulated(l) {
+		s.file.claim(s.local.Path)
+	}
 	if err = s.attach(l, system, fd); err == nil {
 		err = s.learnLocalAddr()
 	}

@@ -66,10 +66,11 @@ func (s *socket) adopt(sch exec.Scheduler, class networkClass, original io.Close
 }
 
 func (s *socket) duplicate(sch exec.Scheduler, class networkClass, original io.Closer) error {
-	l, system, err := ioLoop(sch)
+	l, err := realLoop(sch)
 	if err != nil {
 		return err
 	}
+	system, _ := l.System()
 	raw, ok := original.(syscall.Conn)
 	if !ok {
 		return fmt.Errorf("%T has no descriptor: %w", original, errors.ErrUnsupported)

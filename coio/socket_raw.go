@@ -13,7 +13,12 @@ import (
 // Control may be called from anywhere. Read and Write are for ordinary
 // goroutines: they block as those of [Conn.NetConn] do, under the same deadlines.
 // They call their function again whenever the socket is ready.
-func (s *socket) SyscallConn() (syscall.RawConn, error) { return rawConn{s}, nil }
+func (s *socket) SyscallConn() (syscall.RawConn, error) {
+	if isSimulated(s.handle.Loop()) {
+		return nil, s.fail("raw-control", errSimulated)
+	}
+	return rawConn{s}, nil
+}
 
 type rawConn struct{ socket *socket }
 

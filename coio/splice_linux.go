@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/coio-go/senders/internal/driver"
-	"github.com/coio-go/senders/internal/sock"
 )
 
 // A splicer moves bytes from one socket to another through a pipe, without
@@ -50,7 +49,7 @@ func (s *splicer) open(dst Writer, src Reader) {
 
 func isKernelSocket(stream any) bool {
 	c, ok := stream.(*Conn)
-	return ok && sock.IsOS(c.handle.System())
+	return ok && !isSimulated(c.handle.Loop())
 }
 
 func (s *splicer) close() {

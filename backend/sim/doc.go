@@ -13,8 +13,9 @@
 //
 // It has TCP, UDP and Unix sockets, and owns every IP address. Streams have bounded
 // buffers and half-close, and closing one with bytes unread resets it. Errors have
-// the platform's numbers. Socket options are kept and have no effect. The clock
-// starts at midnight UTC on 1 January 2000, and each step takes a microsecond.
+// the platform's numbers. Socket options have no effect, but for a linger of zero.
+// The clock starts at midnight UTC on 1 January 2000, and each step takes a
+// microsecond.
 //
 // Nothing in it has a real descriptor. Files, pipes, adoption and SyscallConn fail
 // with [errors.ErrUnsupported], and Copy does not splice. The one host name is

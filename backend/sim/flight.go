@@ -95,6 +95,7 @@ func (k *kernel) activate(f *flight, delay time.Duration) {
 
 // stir has the flights that are blocked on s tried again.
 func (k *kernel) stir(s *socket) {
+	s.stirs++
 	for _, f := range s.blocked {
 		k.activate(f, k.delay())
 	}
@@ -168,9 +169,11 @@ func (k *kernel) try(f *flight) (waitFor *socket) {
 	case driver.Send:
 		r.N, waitFor, r.Err = k.send(s, r.Messages)
 	case driver.WhenReadable, driver.WhenWritable:
-		var done bool
-		if k.unlocked(func() { done = r.Attempt(r) }); !done {
-			return s
+		for done := false; !done; {
+			before := s.stirs // Another goroutine may stir s while the lock is let go.
+			if k.unlocked(func() { done = r.Attempt(r) }); !done && s.stirs == before {
+				return s
+			}
 		}
 	default:
 		r.Err = errInvalid

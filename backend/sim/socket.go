@@ -24,6 +24,7 @@ type socket struct {
 	local, remote driver.Addr
 	options       map[[2]int]int
 	blocked       []*flight // those that wait for a change here
+	stirs         int
 	closed        bool
 
 	listening bool
@@ -223,7 +224,7 @@ func (k *kernel) LocalAddr(fd driver.FD) (local driver.Addr, err error) {
 	return local, err
 }
 
-// SetOption only keeps the value, for Option.
+// SetOption only keeps the value, for Option and hangUp.
 func (k *kernel) SetOption(fd driver.FD, level, name, value int) error {
 	return k.call("setsockopt", fd, func(s *socket) error {
 		if s.options == nil {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"syscall"
 
 	"github.com/coio-go/senders/internal/driver"
 )
@@ -127,9 +128,10 @@ func (k *kernel) reset(s *socket) {
 }
 
 // hangUp ends the connection of a socket that has been closed, if it has one. As
-// in TCP, to leave bytes unread is to reset it.
+// in TCP, to leave bytes unread or to linger for no time is to reset it.
 func (k *kernel) hangUp(s *socket) {
-	if s.unread.Len() > 0 {
+	linger, lingers := s.options[[2]int{syscall.SOL_SOCKET, syscall.SO_LINGER}]
+	if s.unread.Len() > 0 || s.peer != nil && lingers && linger == 0 {
 		k.reset(s)
 	} else if s.peer != nil {
 		s.shut, s.unread = true, bytes.Buffer{}
