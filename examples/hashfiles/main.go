@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/coio-go/senders/algo"
@@ -54,7 +55,9 @@ func main() {
 	err := coio.RunGracefully(grace, func(t *task.Task, interrupt env.StopToken) error {
 		return printSums(t, roots, *limit, interrupt)
 	})
-	if err != nil {
+	if errors.Is(err, syscall.EPIPE) { // A reader such as head has had enough.
+		os.Exit(1)
+	} else if err != nil {
 		log.Fatal(err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -43,16 +44,29 @@ func TestNamedLinksAreFollowedButPipesAndDevicesRefused(t *testing.T) {
 	}
 }
 
+// Modes do not hold root back, but a path longer than PATH_MAX does.
 func TestUnreadableEntriesAreReportedAndStopNothing(t *testing.T) {
-	dir := t.TempDir()
-	writeFiles(t, dir, "abc", "a", "b/c", "d")
-	exampletest.Check(t, os.Chmod(filepath.Join(dir, "a"), 0))
-	exampletest.Check(t, os.Chmod(filepath.Join(dir, "b"), 0))
-	defer func() { exampletest.Check(t, os.Chmod(filepath.Join(dir, "b"), 0o700)) }()
-	if _, err := os.ReadFile(filepath.Join(dir, "a")); err == nil {
-		t.Skip("this user can read a file whatever its mode")
-	}
-	wantSame(t, abc+"  ./d\n", sums(t, dir, 1, "2 could not be read"))
+	dir, long := t.TempDir(), strings.Repeat("d", 250)
+	writeFiles(t, dir, "abc", "a", "z")
+	root, err := os.OpenRoot(dir)
+	exampletest.Check(t, err)
+	defer root.Close()
+	deep := strings.Repeat(long+"/", 16) + long
+	exampletest.Check(t, root.MkdirAll(deep, 0o700))
+	exampletest.Check(t, root.WriteFile(deep+".txt", nil, 0o600))
+	wantSame(t, abc+"  ./a\n"+abc+"  ./z\n", sums(t, dir, 1, "2 could not be read"))
+}
+
+func TestAReaderThatLeavesEndsItQuietly(t *testing.T) {
+	r, w, err := os.Pipe()
+	exampletest.Check(t, err)
+	defer w.Close()
+	r.Close()
+	cmd := exampletest.Command(t, "main.go")
+	cmd.Stdout = w
+	p := exampletest.Start(t, cmd)
+	p.WantExit(1, "")
+	wantSame(t, "", p.Output())
 }
 
 func TestASignalEndsTheOutputAfterAWholeLine(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,7 +29,7 @@ func start(t *testing.T, flags ...string) rig {
 	target, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	exampletest.Check(t, err)
 	t.Cleanup(func() { target.Close() })
-	args := append(flags, "-listen", "127.0.0.1:0", target.Addr().String())
+	args := slices.Concat(flags, []string{"-listen", "127.0.0.1:0", target.Addr().String()})
 	return rig{exampletest.Serve(t, exampletest.Command(t, args...)), t, target}
 }
 
