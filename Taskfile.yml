@@ -57,6 +57,16 @@ tasks:
       - go tool cover -func=.cache/cover.out | tail -n 1
     set: [pipefail]
 
+  soak:
+    desc: Soak the real contexts for ten minutes, on Linux; flags go after --
+    cmd: go run -race -gcflags=github.com/coio-go/senders/...=-d=checkptr=2 ./internal/soak {{.CLI_ARGS}}
+
+  soak:short:
+    desc: Soak them for as long as CI does
+    cmd:
+      task: soak
+      vars: { CLI_ARGS: "-duration 15s {{.CLI_ARGS}}" }
+
   bench:
     desc: Run the benchmarks against the peers; flags go after --
     cmd: go run -C bench . {{.CLI_ARGS}}
