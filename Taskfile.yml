@@ -27,6 +27,10 @@ tasks:
     desc: Test the library under the race detector
     cmd: go test -race -shuffle=on {{.PACKAGES}}
 
+  interleave:
+    desc: Run the lock-free parts in every order of their atomic steps
+    cmd: go test -race -tags interleave {{.CLI_ARGS}} ./internal/interleave
+
   test:next:
     desc: Test the library and the analyzer on Go 1.27, with its generic methods
     cmds:
@@ -79,6 +83,8 @@ tasks:
     desc: Run go vet on every module
     cmds:
       - go vet ./...
+      - go vet -tags interleave ./internal/interleave/...
+      - go vet -tags interleave -race ./internal/interleave/...
       - for: { var: NESTED_MODULES }
         cmd: go vet -C {{.ITEM}} ./...
 
@@ -94,6 +100,8 @@ tasks:
       - "{{.LINTER}} fmt --diff"
       - for: [linux, windows, darwin]
         cmd: GOOS={{.ITEM}} {{.LINTER}} run ./...
+      - for: [interleave, "interleave,race"]
+        cmd: "{{.LINTER}} run --build-tags {{.ITEM}} ./internal/interleave/..."
       - for: { var: NESTED_MODULES }
         cmd: cd {{.ITEM}} && {{.LINTER}} run ./...
 

@@ -1,0 +1,6 @@
+//go:build interleave && !race
+
+package interleave
+
+func hideSync() {}
+func showSync() {}
