@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"errors"
 	"sync/atomic"
 	"unsafe"
 
@@ -57,6 +58,21 @@ func (o *overlapped) started(err error) (pending bool, result error) {
 // over is HasOverlappedIoCompleted. The kernel writes the status last.
 func (o *overlapped) over() bool {
 	return windows.NTStatus(atomic.LoadUintptr(&o.Internal)) != windows.STATUS_PENDING
+}
+
+// orphaned reports whether a packet with this status ends a call that will never
+// look over. Wine has the thread that made a call finish it, and gives up if that
+// thread exits just then. Windows does not.
+func (o *overlapped) orphaned(status windows.NTStatus) bool {
+	switch {
+	case o.over():
+		return false
+	case status == windows.STATUS_CANCELLED && o.cancelled:
+		// The packet could be stale, unless the system has forgotten the call too.
+		return errors.Is(windows.CancelIoEx(o.handle(), &o.Overlapped), windows.ERROR_NOT_FOUND) && !o.over()
+	default:
+		return status == windows.STATUS_ALERTED // Wine's signal to that thread.
+	}
 }
 
 // result returns the error of a call that was pending, and sets moved. Asking

@@ -34,7 +34,7 @@ type iocp struct {
 type packet struct {
 	key        uintptr
 	overlapped uintptr
-	_          uintptr
+	status     uintptr
 	_          uint32
 }
 
@@ -71,12 +71,21 @@ func (d *iocp) Wait(timeout time.Duration) error {
 	for _, p := range packets {
 		if p.key == keyWake {
 			d.woken = true
-		} else if o := d.calls.at(p.overlapped); o != nil && o.over() && d.conclude(o, o.result()) {
+		} else if o := d.calls.at(p.overlapped); o != nil && d.examine(o, windows.NTStatus(p.status)) {
 			d.calls.release(o).Complete()
 		}
 	}
 	d.woken = d.woken && !maySleep
 	return err
+}
+
+// examine looks at a call that a packet has named, and reports whether its
+// request is done.
+func (d *iocp) examine(o *overlapped, status windows.NTStatus) (done bool) {
+	if o.orphaned(status) {
+		return d.conclude(o, windows.ERROR_OPERATION_ABORTED)
+	}
+	return o.over() && d.conclude(o, o.result())
 }
 
 // milliseconds rounds timeout up, as a wait of none would spin.

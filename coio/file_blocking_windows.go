@@ -68,11 +68,12 @@ func (e errand) interruptibly(ctx context.Context, call *windows.Overlapped, mov
 				return
 			case <-tick:
 			}
-			if ctx.Err() != nil || e.cancelled() {
+			switch {
+			case ctx.Err() != nil || e.cancelled():
 				cause = exec.ErrStopped
-			} else if e.file.handle.Closed() {
+			case e.file.handle.Closed():
 				cause = loop.ErrHandleClosed
-			} else {
+			default:
 				continue
 			}
 			_ = windows.CancelIoEx(windows.Handle(e.file.handle.FD), call) // It fails if there is no call.

@@ -29,6 +29,7 @@ import (
 func onDyingThread(t *testing.T, f func()) {
 	t.Helper()
 	threads := make(chan string)
+	var awaitExit func()
 	var run func()
 	run = func() {
 		runtime.LockOSThread()
@@ -42,6 +43,7 @@ func onDyingThread(t *testing.T, f func()) {
 			return
 		}
 		defer func() { threads <- thread }()
+		awaitExit = watchThread(t)
 		f()
 	}
 	go run()
@@ -51,7 +53,12 @@ func onDyingThread(t *testing.T, f func()) {
 			return err != nil
 		})
 	}
+	awaitExit()
 }
+
+// watchThread returns a function that waits for the calling thread to exit, on a
+// system that has another way to tell than /proc.
+var watchThread = func(*testing.T) (awaitExit func()) { return func() {} }
 
 // livingThread returns a function that calls its argument on one thread, which
 // lasts as long as the test.

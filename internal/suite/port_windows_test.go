@@ -237,3 +237,21 @@ var foreignCall struct {
 	overlapped windows.Overlapped
 	received   byte
 }
+
+// Wine aborts a call whose result comes while its thread is exiting, so hazard 40
+// must wait until that is over.
+func init() {
+	mainThread := windows.GetCurrentThreadId() // It would be parked, not ended.
+	watchThread = func(t *testing.T) func() {
+		id := windows.GetCurrentThreadId()
+		if id == mainThread {
+			return func() {}
+		}
+		thread, err := windows.OpenThread(windows.SYNCHRONIZE, false, id)
+		return func() {
+			check(t, err)
+			_, err := windows.WaitForSingleObject(thread, windows.INFINITE)
+			check(t, errors.Join(err, windows.CloseHandle(thread)))
+		}
+	}
+}
