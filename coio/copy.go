@@ -97,6 +97,7 @@ type copying struct {
 
 	env     env.Env
 	ends    [2]vigil
+	guarded exec.Sender[int] // step, under both
 	intake  intake
 	splicer splicer
 	held    int    // bytes read and not written, in rest or else in the splicer
@@ -137,6 +138,7 @@ func (op *copying) Start() {
 	op.env, op.written = op.Slot.Env(), 0
 	op.intake.allocator = op.env.Allocator()
 	op.ends = [2]vigil{vigilOver(op.src), vigilOver(op.dst)}
+	op.guarded = op.ends[0].guard(op.ends[1].guard(op.step))
 	op.steps.Run(op)
 }
 
@@ -164,7 +166,7 @@ func (op *copying) next() exec.Sender[int] {
 	return op.fromSplice
 }
 
-func (op *copying) Step()        { op.step.Connect(op).Start() }
+func (op *copying) Step()        { op.guarded.Connect(op).Start() }
 func (op *copying) Env() env.Env { return op.env }
 
 func (op *copying) SetValue(n int) {
@@ -250,22 +252,4 @@ func (op *copying) end() exec.Receiver[int64] {
 	op.intake.giveBack()
 	op.splicer.close()
 	return op.Release()
-}
-
-// A vigil tells whether an object has been cancelled, or its context stopped,
-// since some moment. The loop tells only the calls that have to wait.
-type vigil struct {
-	object  *object // or nil, for a stream that is not one
-	cancels uint32
-}
-
-func vigilOver(stream any) vigil {
-	if o := objectOf(stream); o != nil {
-		return vigil{o, o.handle.Cancels()}
-	}
-	return vigil{}
-}
-
-func (v vigil) overtaken() bool {
-	return v.object != nil && (v.object.handle.Cancels() != v.cancels || v.object.handle.Loop().StopToken().StopRequested())
 }

@@ -50,6 +50,8 @@ type until struct {
 
 	read  exec.Sender[int] // made by the first run that reads
 	env   env.Env
+	vigil vigil
+	next  exec.Sender[int] // read, and from a run's second step, under the vigil
 	owner bool             // of buffer
 	early exec.Result[int] // known without reading
 	steps trampoline.Trampoline
@@ -68,7 +70,7 @@ func (op *until) Connect(r exec.Receiver[int]) exec.Operation {
 
 func (op *until) Start() {
 	op.Begin()
-	op.env = op.Slot.Env()
+	op.env, op.vigil, op.next = op.Slot.Env(), vigilOver(op.reader), nil
 	n, err := op.begin()
 	if n == 0 && err == nil {
 		op.steps.Run(op)
@@ -108,7 +110,13 @@ func (op *until) Step() {
 	if op.read == nil {
 		op.read = algo.Defer(func() exec.Sender[int] { return op.reader.ReadSome(op.buffer.room(op.env.Allocator())) })
 	}
-	op.read.Connect(op).Start()
+	switch op.next {
+	case nil:
+		op.next = op.read
+	case op.read:
+		op.next = op.vigil.guard(op.read)
+	}
+	op.next.Connect(op).Start()
 }
 
 func (op *until) Env() env.Env { return op.env }

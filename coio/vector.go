@@ -69,6 +69,7 @@ type wholeVector struct {
 	first  exec.Sender[int] // usually the only part
 
 	env    env.Env
+	vigil  vigil
 	moved  int
 	rest   [][]byte // of bufs, less skip bytes of the first
 	skip   int
@@ -89,7 +90,7 @@ func (op *wholeVector) Connect(r exec.Receiver[int]) exec.Operation {
 
 func (op *wholeVector) Start() {
 	op.Begin()
-	op.env, op.moved, op.rest, op.skip = op.Slot.Env(), 0, op.bufs, 0
+	op.env, op.vigil, op.moved, op.rest, op.skip = op.Slot.Env(), vigilOver(op.writer), 0, op.bufs, 0
 	op.steps.Run(op)
 }
 
@@ -98,7 +99,7 @@ func (op *wholeVector) Step() {
 	if op.moved > 0 {
 		op.window = append(op.window[:0], op.rest[:min(len(op.rest), maxWindow)]...)
 		op.window[0] = op.window[0][op.skip:]
-		next = op.writer.WriteSomeVector(op.window)
+		next = op.vigil.guard(op.writer.WriteSomeVector(op.window))
 	}
 	next.Connect(op).Start()
 }

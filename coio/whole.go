@@ -90,6 +90,7 @@ type whole[T any] struct {
 	first  exec.Sender[int] // usually the only part
 
 	env   env.Env
+	vigil vigil
 	moved int
 	steps trampoline.Trampoline
 }
@@ -120,14 +121,14 @@ func (op *whole[T]) Connect(r exec.Receiver[int]) exec.Operation {
 
 func (op *whole[T]) Start() {
 	op.Begin()
-	op.env, op.moved = op.Slot.Env(), 0
+	op.env, op.vigil, op.moved = op.Slot.Env(), vigilOver(op.target), 0
 	op.steps.Run(op)
 }
 
 func (op *whole[T]) Step() {
 	next := op.first
 	if op.moved > 0 {
-		next = op.part(op.target, op.buf[op.moved:], op.offset+int64(op.moved))
+		next = op.vigil.guard(op.part(op.target, op.buf[op.moved:], op.offset+int64(op.moved)))
 	}
 	next.Connect(op).Start()
 }

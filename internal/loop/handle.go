@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/interleave/atomic"
 	"github.com/coio-go/senders/internal/interleave/sync"
@@ -24,10 +25,11 @@ var (
 // handleClosed, be it Close or the last user, closes it.
 type Handle struct {
 	driver.Handle
-	loop    *Loop
-	state   atomic.Int32  // handleClosed, plus oneUser for each user
-	cancels atomic.Uint32 // calls of Cancel
-	flagged bool          // is in loop.sweeps, whose lock guards it
+	loop     *Loop
+	state    atomic.Int32                   // handleClosed, plus oneUser for each user
+	cancels  atomic.Uint32                  // calls of Cancel
+	onCancel atomic.Pointer[env.StopSource] // made on demand, for the next Cancel
+	flagged  bool                           // is in loop.sweeps, whose lock guards it
 
 	// Consumer only.
 	busy    [2]bool // by direction
@@ -109,6 +111,9 @@ func (h *Handle) Close() error {
 // Cancel stops the calls that have been started on h, and no later ones.
 func (h *Handle) Cancel() {
 	h.cancels.Add(1)
+	if source := h.onCancel.Swap(nil); source != nil {
+		source.RequestStop()
+	}
 	// A call that is not yet a user compares cancels after it has become one.
 	if h.state.Load() >= oneUser {
 		h.loop.flag(h)
@@ -117,6 +122,21 @@ func (h *Handle) Cancel() {
 
 // Cancels returns a count that each Cancel changes.
 func (h *Handle) Cancels() uint32 { return h.cancels.Load() }
+
+// CancelToken returns a token that is stopped by any Cancel that follows the
+// moment when Cancels returned since, be that in the past or the future.
+func (h *Handle) CancelToken(since uint32) env.StopToken {
+	source := h.onCancel.Load()
+	for ; source == nil; source = h.onCancel.Load() {
+		h.onCancel.CompareAndSwap(nil, new(env.StopSource))
+	}
+	// Cancel counts and then takes the source, so it is seen here or stops that.
+	if h.cancels.Load() != since {
+		source = new(env.StopSource)
+		source.RequestStop()
+	}
+	return source.Token()
+}
 
 // sweeps are the handles whose pending calls the consumer must look over. They
 // do not go through the inbox, where one that came just too late would count as
