@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -77,10 +78,7 @@ func (w *World) run(body exec.Sender[exec.Unit]) (err error) {
 		r.stop.RequestStop()
 	}
 	w.context.RequestStop()
-	undrained := w.drive(new(bool))
-	if undrained == nil {
-		undrained = w.context.Close()
-	}
+	undrained := cmp.Or(w.drive(new(bool)), w.context.Close()) // Even a Close that fails ends idle coroutines.
 	switch {
 	case stuck != nil:
 		return stuck
