@@ -27,7 +27,7 @@ func (f *fileIn) Close() error { return f.file.Close() }
 func (f *fileIn) Read(buf []byte) (int, error) { return f.move(motion{op: driver.Read, buf: buf}) }
 
 func (f *fileIn) Write(buf []byte) (int, error) {
-	return writeEvery(buf, func(rest []byte) (int, error) { return f.move(motion{op: driver.Write, buf: rest}) })
+	return f.file.writeEvery(buf, func(rest []byte) (int, error) { return f.move(motion{op: driver.Write, buf: rest}) })
 }
 
 func (f *fileIn) move(m motion) (int, error) {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 
+	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/task"
@@ -70,7 +71,7 @@ func (c *netConn) Write(buf []byte) (int, error) {
 		return 0, err
 	}
 	defer c.out.leave()
-	return writeEvery(buf, func(rest []byte) (int, error) {
+	return c.conn.writeEvery(buf, func(rest []byte) (int, error) {
 		if len(rest) < len(buf) {
 			if err := c.out.admit(c.task); err != nil {
 				return 0, err
@@ -81,13 +82,15 @@ func (c *netConn) Write(buf []byte) (int, error) {
 }
 
 // writeEvery makes an [io.Writer]'s Write of a call that may write only a part.
-func writeEvery(buf []byte, writeSome func([]byte) (int, error)) (written int, err error) {
-	for {
+func (o *object) writeEvery(buf []byte, writeSome func([]byte) (int, error)) (written int, err error) {
+	for vigil := o.vigil(); ; {
 		n, err := writeSome(buf[written:])
 		if written += n; err != nil || written == len(buf) {
 			return written, err
 		} else if n == 0 {
 			return written, io.ErrShortWrite
+		} else if vigil.cancelled() {
+			return written, o.fail("write", exec.ErrStopped)
 		}
 	}
 }

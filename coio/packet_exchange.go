@@ -55,6 +55,7 @@ type exchangeOp[T any] struct {
 	messages []driver.Message // in the driver's form, up to one that is refused
 	refusal  error            // why that one is
 	moved    int
+	vigil    vigil
 	call     loop.Call
 	extra    driver.Extra
 }
@@ -62,6 +63,7 @@ type exchangeOp[T any] struct {
 func (op *exchangeOp[T]) Start() {
 	op.Begin()
 	s := op.sender
+	op.vigil = s.conn.vigil()
 	messages := s.batch
 	if !s.kind.batched {
 		messages = s.one[:]
@@ -115,16 +117,20 @@ func (op *exchangeOp[T]) submit() {
 func (op *exchangeOp[T]) Finish() {
 	s, err := op.sender, op.call.Err
 	if err == nil {
-		if op.moved += op.call.N; s.kind.op == driver.Send && op.moved < len(op.messages) {
+		switch op.moved += op.call.N; {
+		case s.kind.op != driver.Send || op.moved == len(op.messages):
+			err = op.refusal
+		case op.vigil.cancelled():
+			err = exec.ErrStopped
+		default:
 			op.submit()
 			return
 		}
-		err = op.refusal
 	}
 	result := op.outcome(err)
 	r := op.Release()
 	clear(op.messages)
-	op.sender, op.messages, op.refusal, op.moved = nil, op.messages[:0], nil, 0
+	op.sender, op.messages, op.refusal, op.moved, op.vigil = nil, op.messages[:0], nil, 0, vigil{}
 	s.kind.ops.Put(op)
 	result.Send(r)
 }

@@ -13,12 +13,16 @@ type vigil struct {
 }
 
 // vigilOver begins a vigil, from now.
-func vigilOver(stream any) vigil {
-	if o := objectOf(stream); o != nil {
-		return vigil{o, o.handle.Cancels()}
+func vigilOver(stream any) vigil { return objectOf(stream).vigil() }
+
+func (o *object) vigil() vigil {
+	if o == nil {
+		return vigil{}
 	}
-	return vigil{}
+	return vigil{o, o.handle.Cancels()}
 }
+
+func (v vigil) cancelled() bool { return v.object != nil && v.object.handle.Cancels() != v.cancels }
 
 // guard returns step, stopped by any Cancel since the vigil began.
 func (v vigil) guard(step exec.Sender[int]) exec.Sender[int] {
@@ -30,5 +34,5 @@ func (v vigil) guard(step exec.Sender[int]) exec.Sender[int] {
 
 // overtaken reports whether the object has been cancelled or its context stopped.
 func (v vigil) overtaken() bool {
-	return v.object != nil && (v.object.handle.Cancels() != v.cancels || v.object.handle.Loop().StopToken().StopRequested())
+	return v.cancelled() || v.object != nil && v.object.handle.Loop().StopToken().StopRequested()
 }
