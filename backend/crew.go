@@ -1,25 +1,26 @@
 package backend
 
 import (
-	"bytes"
 	"runtime"
 	"sync"
+
+	"github.com/coio-go/senders/internal/stall"
 )
 
 // A crew is the goroutines that a pool or a group owns.
 type crew struct {
 	running sync.WaitGroup
-	members sync.Map // of goroutine names
+	members sync.Map // of goroutine IDs
 }
 
 // hire runs work on a new goroutine. If a completion ends that goroutine with
 // [runtime.Goexit], as t.Fatal does, another takes over and calls work again.
 func (c *crew) hire(work func()) {
 	c.running.Go(func() {
-		name, returned := goroutineName(), false
-		c.members.Store(name, nil)
+		id, returned := stall.GoroutineID(), false
+		c.members.Store(id, nil)
 		defer func() {
-			c.members.Delete(name)
+			c.members.Delete(id)
 			if !returned {
 				c.hire(work)
 			}
@@ -29,18 +30,11 @@ func (c *crew) hire(work func()) {
 	})
 }
 
-// includesCaller reports whether waiting for c would be waiting for oneself.
-func (c *crew) includesCaller() bool {
-	_, ok := c.members.Load(goroutineName())
-	return ok
-}
-
-// goroutineName returns "goroutine N", with which every stack trace begins. It
+// includesCaller reports whether waiting for c would be waiting for oneself. It
 // takes microseconds, and serves only to turn a deadlock into an error.
-func goroutineName() string {
-	var trace [64]byte
-	name, _, _ := bytes.Cut(trace[:runtime.Stack(trace[:], false)], []byte(" ["))
-	return string(name)
+func (c *crew) includesCaller() bool {
+	_, ok := c.members.Load(stall.GoroutineID())
+	return ok
 }
 
 // orProcessors returns n, or GOMAXPROCS if n is not positive.

@@ -1,11 +1,9 @@
 package exectest
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/stall"
 )
 
 // Options tell a checker what a sender needs in order to complete. The zero
@@ -51,7 +50,7 @@ type bench struct {
 	Options
 	manual  *ManualScheduler // Scheduler, if it is one
 	polling atomic.Bool
-	checker string // the goroutine that runs the cases
+	checker uint64 // the goroutine that runs the cases
 
 	mu    sync.Mutex
 	name  string // of the present case
@@ -63,7 +62,7 @@ func newBench(o Options) *bench {
 		o.Scheduler = new(ManualScheduler)
 	}
 	o.Patience = cmp.Or(o.Patience, 30*time.Second)
-	b := &bench{Options: o, checker: goroutineName()}
+	b := &bench{Options: o, checker: stall.GoroutineID()}
 	b.manual, _ = o.Scheduler.(*ManualScheduler)
 	return b
 }
@@ -165,14 +164,7 @@ func (b *bench) mayBeOn(sch exec.Scheduler) bool {
 	if sch == b.Scheduler && b.Poll != nil {
 		return b.polling.Load()
 	}
-	return b.polling.Load() || b.manual != nil && b.manual.Running() || goroutineName() != b.checker
-}
-
-// goroutineName returns the start of the caller's stack trace: "goroutine 7".
-func goroutineName() string {
-	var trace [64]byte
-	name, _, _ := bytes.Cut(trace[:runtime.Stack(trace[:], false)], []byte(" ["))
-	return string(name)
+	return b.polling.Load() || b.manual != nil && b.manual.Running() || stall.GoroutineID() != b.checker
 }
 
 // A run is one operation under observation.
