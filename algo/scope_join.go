@@ -73,9 +73,5 @@ func (op *join) complete(err error, cutShort bool) {
 	if err != nil || cutShort && op.token.StopRequested() {
 		result = failure[exec.Unit](err)
 	}
-	if op.callback.Unregister() {
-		result.Send(op.Release())
-	} else {
-		result.Send(op.Retire())
-	}
+	result.Send(leaveSlot(&op.Slot, &op.callback))
 }

@@ -52,8 +52,5 @@ func (op *stopWhen[T]) SetStopped()        { op.finish().SetStopped() }
 
 func (op *stopWhen[T]) finish() exec.Receiver[T] {
 	op.link.Close()
-	if !op.callback.Unregister() {
-		return op.Retire()
-	}
-	return op.Release()
+	return leaveSlot(&op.Slot, &op.callback)
 }
