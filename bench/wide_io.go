@@ -109,11 +109,10 @@ func ioOperations() []operation {
 		{name: "TCP: Dial, Accept, Copy, Close", setUp: func(a *arena, size int) func() done {
 			l, data := own(a, must(coio.Listen(a.Scheduler(), "tcp", loopback))), make([]byte, size)
 			sink := own(a, await(a.Task, coio.OpenFile(a.Scheduler(), os.DevNull, os.O_WRONLY, 0)))
-			closing := func(c *coio.Conn) done { return algo.Void(algo.Just(c)) }
 			return func() done {
 				return both(
-					algo.Using(coio.Dial(a.Scheduler(), "tcp", l.Addr().String()), func(c *coio.Conn) number { return coio.WriteAll(c, data) }, closing),
-					algo.Using(l.Accept(), func(c *coio.Conn) exec.Sender[int64] { return coio.Copy(sink, c) }, closing))
+					algo.Using(coio.Dial(a.Scheduler(), "tcp", l.Addr().String()), func(c *coio.Conn) number { return coio.WriteAll(c, data) }, algo.Close),
+					algo.Using(l.Accept(), func(c *coio.Conn) exec.Sender[int64] { return coio.Copy(sink, c) }, algo.Close))
 			}
 		}},
 		{name: "Unix socket: WriteAll, ReadFull", setUp: func(a *arena, size int) func() done {

@@ -79,7 +79,7 @@ func ask(sch exec.Scheduler, address string) exec.Sender[string] {
 			line, _, _ := strings.Cut(string(buf[:n]), "\n")
 			return strings.TrimSpace(line)
 		})
-		return algo.Finally(reply, algo.Void(algo.Just(conn))) // Dropping a connection closes it.
+		return algo.Finally(reply, algo.Close(conn))
 	})
 }
 

@@ -1,0 +1,41 @@
+package algo
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/fault"
+)
+
+// Close closes c inside Start, whatever the stop token says, and sends its error
+// or panic if there is one. It suits the cleanup of [Finally], and is itself a
+// release function for [Using]. c's Close must not block: put one that does in
+// [Go]. C++ would use a destructor.
+func Close[C io.Closer](c C) exec.Sender[exec.Unit] {
+	op := &closing{closer: c}
+	refuseNil(op.closer == nil, "Close", "closer")
+	return op
+}
+
+type closing struct {
+	exec.Slot[exec.Unit]
+	closer io.Closer
+}
+
+func (op *closing) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
+	for !op.Claim(r) {
+		op = &closing{closer: op.closer}
+	}
+	return op
+}
+
+func (op *closing) Start() {
+	op.Begin()
+	err, panicked := fault.Call(io.Closer.Close, op.closer)
+	if err = cmp.Or(panicked, err); err != nil {
+		op.SetError(err)
+	} else {
+		op.SetValue(exec.Unit{})
+	}
+}
