@@ -29,6 +29,10 @@ const defaultCopyBufferSize = 64 << 10
 
 // CopyIdleTimeout fails the copy, as [algo.Timeout] would, once a read or a
 // write has waited for d. Zero or less means no limit, which is the default.
+//
+// The limit is for this direction alone. Of two copies that join a pair of
+// connections, the quiet one fails however busy the other is. To time them
+// together, note their activity with [CopyProgress].
 func CopyIdleTimeout(d time.Duration) CopyOption { return func(o *copyOptions) { o.idle = d } }
 
 // CopyBufferSize sets the size of the buffer, which is 64 KiB by default and if
