@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"errors"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,34 +10,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/coio-go/senders/internal/exampletest"
 	"github.com/coio-go/senders/internal/testenv"
 )
 
-// asCommand makes the test binary run main.
-const asCommand = "SENDERS_TEST_CP"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(asCommand) != "" {
-		main()
-		return
-	}
-	m.Run()
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+func TestMain(m *testing.M) { exampletest.Main(m, main) }
 
 // command returns cp, to be run in dir.
 func command(t *testing.T, dir string, args ...string) *exec.Cmd {
 	t.Helper()
-	self, err := os.Executable()
-	check(t, err)
-	cmd := exec.CommandContext(t.Context(), self, args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), asCommand+"=1", "GORACE=atexit_sleep_ms=0")
+	cmd := exampletest.Command(t, args...)
+	cmd.Dir = dir
 	return cmd
 }
 
@@ -52,9 +34,8 @@ func succeedSilently(t *testing.T, cmd *exec.Cmd) {
 // dirWith returns a new directory in which "from" holds size random bytes.
 func dirWith(t *testing.T, size int) (dir string, data []byte) {
 	t.Helper()
-	dir, data = testenv.TempDir(t), make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-	check(t, os.WriteFile(filepath.Join(dir, "from"), data, 0o600))
+	dir, data = testenv.TempDir(t), []byte(exampletest.Noise(size))
+	exampletest.Check(t, os.WriteFile(filepath.Join(dir, "from"), data, 0o600))
 	return dir, data
 }
 
@@ -76,13 +57,13 @@ func TestCopiesBytesAndModeOverALongerFile(t *testing.T) {
 	for _, size := range []int{0, 1, blockSize, 2*inFlight*blockSize + 1} {
 		dir, data := dirWith(t, size)
 		to := filepath.Join(dir, "to")
-		check(t, os.Chmod(filepath.Join(dir, "from"), 0o767))
-		check(t, os.WriteFile(to, make([]byte, size+10), 0o600))
+		exampletest.Check(t, os.Chmod(filepath.Join(dir, "from"), 0o767))
+		exampletest.Check(t, os.WriteFile(to, make([]byte, size+10), 0o600))
 		succeedSilently(t, command(t, dir, "from", "to"))
 		wantContents(t, to, data)
 		wantEntries(t, dir, 2)
 		info, err := os.Stat(to)
-		check(t, err)
+		exampletest.Check(t, err)
 		if runtime.GOOS != "windows" && info.Mode() != 0o767 {
 			t.Errorf("the mode is %v", info.Mode())
 		}
@@ -91,7 +72,7 @@ func TestCopiesBytesAndModeOverALongerFile(t *testing.T) {
 
 func TestCopiesIntoADirectory(t *testing.T) {
 	dir, data := dirWith(t, 10)
-	check(t, os.Mkdir(filepath.Join(dir, "sub"), 0o700))
+	exampletest.Check(t, os.Mkdir(filepath.Join(dir, "sub"), 0o700))
 	succeedSilently(t, command(t, dir, "from", "sub"))
 	wantContents(t, filepath.Join(dir, "sub", "from"), data)
 }
@@ -122,7 +103,7 @@ func TestRefusalsSayWhyAndTouchNothing(t *testing.T) {
 		cmd := command(t, dir, strings.Fields(test.args)...)
 		out, err := cmd.CombinedOutput()
 		if _, ran := errors.AsType[*exec.ExitError](err); !ran {
-			check(t, err)
+			exampletest.Check(t, err)
 		}
 		if status := cmd.ProcessState.ExitCode(); status != test.status || !strings.Contains(string(out), test.want) {
 			t.Errorf("cp %s: status %d and %q, want %d and %q", test.args, status, out, test.status, test.want)
@@ -133,19 +114,17 @@ func TestRefusalsSayWhyAndTouchNothing(t *testing.T) {
 }
 
 func TestInterruptLeavesTheDestinationAsItWas(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("os.Process cannot send an interrupt on Windows")
-	}
+	exampletest.NeedSignals(t)
 	dir, old := dirWith(t, 10)
 	cmd := command(t, dir, "-", "from")
 	input, err := cmd.StdinPipe()
-	check(t, err)
+	exampletest.Check(t, err)
 	var out strings.Builder
 	cmd.Stderr = &out
-	check(t, cmd.Start())
+	exampletest.Check(t, cmd.Start())
 	_, err = input.Write(make([]byte, 1<<20)) // More than a pipe holds, so the copy has begun.
-	check(t, err)
-	check(t, cmd.Process.Signal(os.Interrupt))
+	exampletest.Check(t, err)
+	exampletest.Check(t, cmd.Process.Signal(os.Interrupt))
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 || out.String() != "cp: not copied: interrupt\n" {
 		t.Errorf("got %v and %q", err, &out)
 	}

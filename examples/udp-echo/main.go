@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"syscall"
+	"time"
 
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/coio"
+	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/task"
 )
@@ -18,10 +19,12 @@ import (
 const (
 	maxDatagram = 64 << 10 // so that none is cut
 	maxBatch    = 64       // the most that one receive gives
+
+	grace = 5 * time.Second // for the last replies
 )
 
 func main() {
-	address := flag.String("addr", "127.0.0.1:7007", "`address` to listen on")
+	address := flag.String("listen", "127.0.0.1:7007", "`address` to listen on")
 	batch := flag.Int("batch", 32, fmt.Sprintf("most `datagrams` to take at once, from 1 to %d", maxBatch))
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, "Usage: udp-echo [flags]\n\nReturns each datagram to its source, until SIGINT or SIGTERM.\n\n")
@@ -33,17 +36,15 @@ func main() {
 	}
 	log.SetFlags(0)
 	log.SetPrefix("udp-echo: ")
-	if err := coio.Run(func(t *task.Task) error { return run(t, *address, *batch) }); err != nil {
+	err := coio.RunGracefully(grace, func(t *task.Task, draining env.StopToken) error {
+		return run(t, draining, *address, *batch)
+	})
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(t *task.Task, address string, batch int) error {
-	signals, err := coio.NotifySignals(t.Scheduler(), os.Interrupt, syscall.SIGTERM)
-	if err != nil {
-		return err
-	}
-	defer signals.Close()
+func run(t *task.Task, draining env.StopToken, address string, batch int) error {
 	conn, err := coio.ListenPacket(t.Scheduler(), "udp", address)
 	if err != nil {
 		return err
@@ -55,7 +56,7 @@ func run(t *task.Task, address string, batch int) error {
 	for i := range s.batch {
 		s.batch[i].Buf = make([]byte, maxDatagram)
 	}
-	_, err = task.Await(t, algo.WhenAny(algo.Void(signals.Wait()), task.Do(s.serve)))
+	_, err = task.Await(t, algo.WhenAny(algo.WaitStop(draining), task.Do(s.serve)))
 	fmt.Println("echoed", s.echoed, "datagrams")
 	return err
 }

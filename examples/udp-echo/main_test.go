@@ -3,71 +3,31 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
-	"context"
-	"fmt"
-	"io"
 	"net"
 	"os"
-	"os/exec"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/coio-go/senders/internal/exampletest"
 	"github.com/coio-go/senders/internal/testenv"
 )
 
-// asCommand makes the test binary run main.
-const asCommand = "SENDERS_TEST_UDP_ECHO"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(asCommand) != "" {
-		main()
-		return
-	}
-	m.Run()
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func command(t *testing.T, args ...string) *exec.Cmd {
-	t.Helper()
-	self, err := os.Executable()
-	check(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
-	t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, self, args...)
-	cmd.Env = append(os.Environ(), asCommand+"=1", "GORACE=atexit_sleep_ms=0")
-	return cmd
-}
+func TestMain(m *testing.M) { exampletest.Main(m, main) }
 
 func TestEchoesUntilASignal(t *testing.T) {
 	sizes := []int{64, 64, 64, 0, 1, 9000, 64, 64}
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {
-			cmd := command(t, "-addr", "127.0.0.1:0", "-batch", "4")
-			pipe, err := cmd.StdoutPipe()
-			check(t, err)
-			check(t, cmd.Start())
-			out := bufio.NewReader(pipe)
-			var address string
-			_, err = fmt.Fscanf(out, "listening on %s\n", &address)
-			check(t, err)
-
-			conn, err := net.Dial("udp", address)
-			check(t, err)
+			server := exampletest.Serve(t, exampletest.Command(t, "-listen", "127.0.0.1:0", "-batch", "4"))
+			conn, err := net.Dial("udp", server.Addr)
+			exampletest.Check(t, err)
 			defer conn.Close()
-			check(t, conn.SetDeadline(time.Now().Add(testenv.Patience)))
+			exampletest.Check(t, conn.SetDeadline(time.Now().Add(testenv.Patience)))
 			for i, size := range sizes {
 				_, err := conn.Write(bytes.Repeat([]byte{byte(i)}, size))
-				check(t, err)
+				exampletest.Check(t, err)
 			}
 			buf := make([]byte, maxDatagram)
 			for i, size := range sizes {
@@ -76,29 +36,17 @@ func TestEchoesUntilASignal(t *testing.T) {
 				}
 			}
 
-			check(t, cmd.Process.Signal(signal))
-			rest, err := io.ReadAll(out)
-			check(t, err)
-			if err := cmd.Wait(); err != nil || string(rest) != "echoed 8 datagrams\n" {
-				t.Errorf("ended with %v and %q", err, rest)
+			server.Signal(signal)
+			server.WantExit(0, "")
+			if got, want := server.Output(), "listening on "+server.Addr+"\nechoed 8 datagrams\n"; got != want {
+				t.Errorf("printed %q, want %q", got, want)
 			}
 		})
 	}
 }
 
 func TestExplainsItself(t *testing.T) {
-	for args, want := range map[string]struct {
-		status int
-		text   string
-	}{
-		"-h":              {0, `default "127.0.0.1:7007"`},
-		"-batch 0":        {2, "from 1 to 64"},
-		"-addr 127.0.0.1": {1, "missing port"},
-	} {
-		cmd := command(t, strings.Fields(args)...)
-		out, err := cmd.CombinedOutput()
-		if cmd.ProcessState.ExitCode() != want.status || !strings.Contains(string(out), want.text) {
-			t.Errorf("%s: got %v and %q, want %+v", args, err, out, want)
-		}
-	}
+	exampletest.WantExit(t, 0, `default "127.0.0.1:7007"`, "-h")
+	exampletest.WantExit(t, 2, "from 1 to 64", "-batch", "0")
+	exampletest.WantExit(t, 1, "missing port", "-listen", "127.0.0.1")
 }
