@@ -40,7 +40,7 @@ func newEpoll(options) (driver.Driver, error) {
 const irregularEvents = unix.EPOLLERR | unix.EPOLLHUP | unix.EPOLLRDHUP | unix.EPOLLPRI
 
 func (d *epoll) add(w *watch) error {
-	fd := int(w.handle.FD)
+	fd := int(w.fd)
 	interest := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | irregularEvents | unix.EPOLLET, Fd: int32(fd)}
 	err := unix.EpollCtl(d.fd, unix.EPOLL_CTL_ADD, fd, &interest)
 	if errors.Is(err, unix.EEXIST) { // The same file had this number before.

@@ -37,7 +37,7 @@ func newPoll(options) (driver.Driver, error) {
 }
 
 func (d *poll) list(w *watch) error {
-	if fd := int32(w.handle.FD); !d.listed[fd] { // A predecessor may still be.
+	if fd := int32(w.fd); !d.listed[fd] { // A predecessor may still be.
 		d.listed[fd] = true
 		d.fds = append(d.fds, unix.PollFd{Fd: fd})
 	}

@@ -3,6 +3,8 @@
 package backend
 
 import (
+	"sync/atomic"
+
 	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/sock"
 )
@@ -15,6 +17,7 @@ import (
 type readiness struct {
 	sock.OS
 	trier   sock.Trier
+	serials atomic.Uint64
 	watches []watch // by descriptor
 	// subscribe has the poller report on w's descriptor, and sets w.subscribed.
 	subscribe func(w *watch) error
@@ -22,7 +25,8 @@ type readiness struct {
 
 // A watch is what is known of one descriptor.
 type watch struct {
-	handle           *driver.Handle // any other with this number is a successor
+	fd               driver.FD
+	serial           uint64 // a handle with any other is a successor
 	readers, writers driver.Queue
 	subscribed       bool
 
@@ -41,7 +45,8 @@ func (w *watch) waiting(op driver.Op) *driver.Queue {
 }
 
 // Attach refuses regular files, which are always ready and yet may block.
-func (*readiness) Attach(h *driver.Handle) error {
+func (d *readiness) Attach(h *driver.Handle) error {
+	h.Serial = d.serials.Add(1)
 	if h.Kind == driver.File {
 		return driver.ErrBlocking
 	}
@@ -53,8 +58,8 @@ func (d *readiness) watchOf(h *driver.Handle) *watch {
 		d.watches = append(d.watches, make([]watch, missing)...)
 	}
 	w := &d.watches[h.FD]
-	if w.handle != h {
-		*w = watch{handle: h}
+	if w.serial != h.Serial {
+		*w = watch{fd: h.FD, serial: h.Serial}
 	}
 	return w
 }

@@ -3,6 +3,7 @@ package env
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 )
 
 var contextKey = NewKey[context.Context]("context")
@@ -70,6 +71,7 @@ func (e Env) Context() (ctx context.Context, release func()) {
 type stopTrigger struct {
 	context.Context
 	callback StopCallback
+	released atomic.Bool
 	done     chan struct{}
 	err      error  // written before done is closed, read after
 	notify   func() // cancels the child with err
@@ -92,7 +94,11 @@ func (c *stopTrigger) HandleStop() {
 	c.notify()
 }
 
-func (c *stopTrigger) release() { c.callback.Unregister() }
+func (c *stopTrigger) release() {
+	if !c.released.Swap(true) {
+		c.callback.Unregister()
+	}
+}
 
 func (c *stopTrigger) Done() <-chan struct{} { return c.done }
 

@@ -135,8 +135,9 @@ type StopHandler interface {
 // It may be registered again once Unregister has reported true, or once its
 // handler has been entered.
 type StopCallback struct {
+	source *StopSource // from Register to Unregister; a stop request never reads it
+
 	// Written by Register before it publishes the callback, and not after.
-	source  *StopSource
 	handler StopHandler
 	inSlot  bool
 
@@ -191,6 +192,7 @@ func (c *StopCallback) Unregister() bool {
 	if s == nil {
 		return true
 	}
+	c.source = nil // An operation that is kept for reuse must not keep its last parent.
 	if c.inSlot {
 		return s.slot.CompareAndSwap(c, nil)
 	}

@@ -75,10 +75,13 @@ const (
 // IsSocket reports whether k is a kind of socket.
 func (k Kind) IsSocket() bool { return k <= Datagram }
 
-// A Handle is an open descriptor. Its address tells it from an earlier one that
-// had the same number.
+// A Handle is an open descriptor. A driver must not keep one that has no request
+// pending, since it is part of the user's object.
 type Handle struct {
-	FD   FD
+	FD FD
+	// Serial is the driver's, to tell the handle from an earlier one with that FD.
+	Serial uint64
+
 	Kind Kind
 	// IPv6 is set for a datagram socket of that family, which needs an IPv4
 	// destination in its mapped form.
