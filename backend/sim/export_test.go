@@ -2,12 +2,12 @@ package sim
 
 // The platform's error numbers.
 const (
-	AddressInUse  = errAddressInUse
-	BrokenPipe    = errBrokenPipe
-	NoDescriptors = errNoDescriptors
-	NoSpace       = errNoSpace
-	NotConnected  = errNotConnected
-	Refused       = errRefused
-	Reset         = errReset
-	TooLong       = errTooLong
+	ErrAddressInUse  = errAddressInUse
+	ErrBrokenPipe    = errBrokenPipe
+	ErrNoDescriptors = errNoDescriptors
+	ErrNoSpace       = errNoSpace
+	ErrNotConnected  = errNotConnected
+	ErrRefused       = errRefused
+	ErrReset         = errReset
+	ErrTooLong       = errTooLong
 )

@@ -31,7 +31,7 @@ func TestStreamsBehaveAsTCPDoes(t *testing.T) {
 		"HalfCloseEndsOneDirection": func(t *testing.T, tk *task.Task, a, b *coio.Conn) {
 			wantIs(t, "CloseWrite", a.CloseWrite(), nil)
 			wantIs(t, "the read", failure(tk, b.ReadSome(buf)), io.EOF)
-			wantIs(t, "the write", failure(tk, a.WriteSome(buf)), sim.BrokenPipe)
+			wantIs(t, "the write", failure(tk, a.WriteSome(buf)), sim.ErrBrokenPipe)
 			await(tk, algo.Sequence(b.WriteSome(buf), coio.ReadFull(a, buf)))
 		},
 		"CloseDeliversWhatWasWritten": func(t *testing.T, tk *task.Task, a, b *coio.Conn) {
@@ -39,16 +39,16 @@ func TestStreamsBehaveAsTCPDoes(t *testing.T) {
 			a.Close()
 			await(tk, algo.Sequence(coio.ReadFull(b, buf), b.WriteSome(buf)))
 			wantIs(t, "the read", failure(tk, b.ReadSome(buf)), io.EOF)
-			wantIs(t, "the second write", failure(tk, b.WriteSome(buf)), sim.BrokenPipe)
+			wantIs(t, "the second write", failure(tk, b.WriteSome(buf)), sim.ErrBrokenPipe)
 		},
 		"CloseWithBytesUnreadResets": func(t *testing.T, tk *task.Task, a, b *coio.Conn) {
 			await(tk, a.WriteSome(buf))
 			b.Close()
-			wantIs(t, "the read", failure(tk, a.ReadSome(buf)), sim.Reset)
+			wantIs(t, "the read", failure(tk, a.ReadSome(buf)), sim.ErrReset)
 		},
 		"CloseWithNoLingerResets": func(t *testing.T, tk *task.Task, a, b *coio.Conn) {
 			wantIs(t, "closing", errors.Join(b.SetLinger(0), b.Close()), nil)
-			wantIs(t, "the read", failure(tk, a.ReadSome(buf)), sim.Reset)
+			wantIs(t, "the read", failure(tk, a.ReadSome(buf)), sim.ErrReset)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -69,7 +69,7 @@ func TestListenerHasABacklogAndOwnsItsPort(t *testing.T) {
 		l := must(coio.Listen(tk.Scheduler(), "tcp", "127.0.0.1:80"))
 		for _, address := range []string{"localhost:80", ":80"} {
 			_, err := coio.Listen(tk.Scheduler(), "tcp", address)
-			wantIs(t, "listening on "+address, err, sim.AddressInUse)
+			wantIs(t, "listening on "+address, err, sim.ErrAddressInUse)
 		}
 		dial := coio.Dial(tk.Scheduler(), "tcp", "localhost:80")
 		defer await(tk, dial).Close()
@@ -78,13 +78,13 @@ func TestListenerHasABacklogAndOwnsItsPort(t *testing.T) {
 		defer conns[0].Close()
 		defer conns[1].Close()
 		l.Close()
-		wantIs(t, "a connection left in the backlog", failure(tk, conns[0].ReadSome(make([]byte, 1))), sim.Reset)
-		wantIs(t, "a dial to a closed port", failure(tk, dial), sim.Refused)
+		wantIs(t, "a connection left in the backlog", failure(tk, conns[0].ReadSome(make([]byte, 1))), sim.ErrReset)
+		wantIs(t, "a dial to a closed port", failure(tk, dial), sim.ErrRefused)
 	})
 }
 
 func TestEachFaultIsInjected(t *testing.T) {
-	for want, faults := range map[error]sim.Faults{sim.Reset: {Reset: 1}, sim.NoSpace: {NoSpace: 1}, sim.NoDescriptors: {Exhaustion: 1}, io.ErrShortWrite: {Short: 1}} {
+	for want, faults := range map[error]sim.Faults{sim.ErrReset: {Reset: 1}, sim.ErrNoSpace: {NoSpace: 1}, sim.ErrNoDescriptors: {Exhaustion: 1}, io.ErrShortWrite: {Short: 1}} {
 		_, err := sim.Run(1, sim.Options{Faults: &faults}, do(func(t *task.Task) {
 			a, b := pair(t)
 			defer a.Close()
@@ -138,8 +138,8 @@ func TestUDPReportsRefusalAndExcess(t *testing.T) {
 	run(t, flawless(), func(tk *task.Task) {
 		c := await(tk, coio.DialPacket(tk.Scheduler(), "udp", "127.0.0.1:53"))
 		defer c.Close()
-		wantIs(t, "a long send", failure(tk, c.Send(make([]byte, 1<<16))), sim.TooLong)
-		wantIs(t, "the answer", failure(tk, algo.Sequence(c.Send(nil), c.Receive(nil))), sim.Refused)
+		wantIs(t, "a long send", failure(tk, c.Send(make([]byte, 1<<16))), sim.ErrTooLong)
+		wantIs(t, "the answer", failure(tk, algo.Sequence(c.Send(nil), c.Receive(nil))), sim.ErrRefused)
 	})
 }
 

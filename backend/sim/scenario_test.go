@@ -256,7 +256,7 @@ func races(s *scene, t *task.Task) {
 				if conn, err := task.Try(t, harass(s, race)); err == nil {
 					s.require(conn.Close() == nil, "the winner had been closed")
 				} else {
-					s.require(isAny(err, exec.ErrStopped, os.ErrDeadlineExceeded, sim.Refused, sim.NoDescriptors), "a race ended with %v", err)
+					s.require(isAny(err, exec.ErrStopped, os.ErrDeadlineExceeded, sim.ErrRefused, sim.ErrNoDescriptors), "a race ended with %v", err)
 				}
 			}
 			return nil

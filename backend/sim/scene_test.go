@@ -55,7 +55,7 @@ func isAny(err error, targets ...error) bool {
 // tolerate fails the scene unless err is nil or one that a storm explains.
 func (s *scene) tolerate(err error) {
 	s.require(err == nil || s.storm && isAny(err, exec.ErrStopped, io.EOF, io.ErrUnexpectedEOF, net.ErrClosed, os.ErrDeadlineExceeded,
-		sim.Reset, sim.BrokenPipe, sim.NotConnected, sim.Refused, sim.NoSpace, sim.NoDescriptors), "unexpected error: %w", err)
+		sim.ErrReset, sim.ErrBrokenPipe, sim.ErrNotConnected, sim.ErrRefused, sim.ErrNoSpace, sim.ErrNoDescriptors), "unexpected error: %w", err)
 }
 
 // goesOn reports whether t should try again after err.
@@ -63,7 +63,7 @@ func (s *scene) goesOn(t *task.Task, err error) bool {
 	if t.StopToken().StopRequested() {
 		return false
 	}
-	return err == nil || isAny(err, exec.ErrStopped, os.ErrDeadlineExceeded, sim.NoSpace, sim.NoDescriptors)
+	return err == nil || isAny(err, exec.ErrStopped, os.ErrDeadlineExceeded, sim.ErrNoSpace, sim.ErrNoDescriptors)
 }
 
 // harass may stop op in one of the ways that lose nothing.

@@ -303,7 +303,8 @@ func TestFreedBufferIsPoisoned(t *testing.T) {
 	opts.Context = []backend.Option{backend.WithAllocator(new(countingAllocator))}
 	run(t, opts, func(tk *task.Task) {
 		a := tk.Allocator()
-		buf := append(a.Alloc(5)[:0], "hello"...)
+		buf := a.Alloc(5)
+		copy(buf, "hello")
 		if a.Free(buf); string(buf) != "\xde\xad\xde\xad\xde" {
 			t.Errorf("it holds %q", buf)
 		}
@@ -339,7 +340,7 @@ func TestTestSaysHowToReplayAndReplays(t *testing.T) {
 			log = r.log.String()
 		}()
 		sim.Test(r, 200, sim.Options{}, task.Do(func(t *task.Task) error {
-			if err := failure(t, coio.Dial(t.Scheduler(), "tcp", ":1")); errors.Is(err, sim.NoDescriptors) {
+			if err := failure(t, coio.Dial(t.Scheduler(), "tcp", ":1")); errors.Is(err, sim.ErrNoDescriptors) {
 				return err
 			}
 			return nil
