@@ -61,6 +61,21 @@ func TestEitherSideMayFinishSendingFirst(t *testing.T) {
 	}
 }
 
+func wantReset(t *testing.T, conn net.Conn) {
+	t.Helper()
+	if rest, err := io.ReadAll(conn); err == nil || errors.Is(err, os.ErrDeadlineExceeded) || len(rest) > 0 {
+		t.Fatalf("got %.80q and %v, want a reset", rest, err)
+	}
+}
+
+func TestAResetIsPassedOn(t *testing.T) {
+	client, server := start(t).connect()
+	exampletest.Pass(t, server, client, "half of a reply")
+	exampletest.Check(t, server.SetLinger(0))
+	server.Close()
+	wantReset(t, client)
+}
+
 func TestOnlySilenceInBothDirectionsIsIdle(t *testing.T) {
 	for _, direction := range []string{"upload", "download"} {
 		t.Run(direction, func(t *testing.T) {
@@ -73,8 +88,8 @@ func TestOnlySilenceInBothDirectionsIsIdle(t *testing.T) {
 					from, to = to, from
 				}
 				if trickle(from, to, 2*idle) == nil {
-					exampletest.WantEOF(t, from)
-					exampletest.WantEOF(t, to)
+					wantReset(t, from)
+					wantReset(t, to)
 					proxy.WaitFor("idle for " + idle.String())
 					return
 				}
@@ -105,7 +120,7 @@ func TestClientsPastTheLimitWaitUntilAResetFreesAPlace(t *testing.T) {
 	}
 	exampletest.Check(t, first.SetLinger(0))
 	first.Close()
-	exampletest.WantEOF(t, server)
+	wantReset(t, server)
 	server.Close()
 	exampletest.Pass(t, second, proxy.accept(), "second")
 }

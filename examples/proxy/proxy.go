@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"github.com/coio-go/senders/algo"
@@ -24,6 +26,12 @@ func (p proxy) handle(t *task.Task, client *coio.Conn) error {
 		return fmt.Errorf("reaching %s: %w", p.target, err)
 	}
 	defer server.Close()
+	complete := false
+	defer func() {
+		if !complete { // An ordinary close would make a cut-off stream look whole.
+			_, _ = client.SetLinger(0), server.SetLinger(0)
+		}
+	}()
 
 	// The directions share one clock: a download is not idle for sending nothing.
 	lastActive := time.Now()
@@ -35,21 +43,34 @@ func (p proxy) handle(t *task.Task, client *coio.Conn) error {
 		return fmt.Errorf("idle for %v", p.idleTimeout)
 	})
 
-	both := algo.WhenAll(forward(server, client, active), forward(client, server, active))
+	near, far := &peer{conn: client}, &peer{conn: server}
+	both := algo.WhenAll(forward(far, near, active), forward(near, far, active))
 	_, err = task.Await(t, algo.WhenAny(algo.Void(both), idle))
+	complete = err == nil
 	return err
+}
+
+type peer struct {
+	conn *coio.Conn
+	// The system reports a reset once. If a write hears of it, reads just end.
+	reset error
 }
 
 // forward copies one direction and passes its end on, so that a peer which has
 // finished sending can still be answered. It fails only if src does. A dst that
 // takes no more may have left a reply, which the other direction must deliver.
-func forward(dst, src *coio.Conn, progress coio.CopyOption) exec.Sender[exec.Unit] {
+func forward(dst, src *peer, progress coio.CopyOption) exec.Sender[exec.Unit] {
 	return task.Do(func(t *task.Task) error {
-		_, err := task.Await(t, coio.Copy(dst, src, progress))
-		if _, refused := errors.AsType[*coio.UnwrittenError](err); err != nil && !refused {
-			return err
+		_, err := task.Await(t, coio.Copy(dst.conn, src.conn, progress))
+		if refusal, ok := errors.AsType[*coio.UnwrittenError](err); ok && !errors.Is(err, exec.ErrStopped) {
+			if errors.Is(err, syscall.ECONNRESET) {
+				dst.reset = refusal.Err
+			}
+			return nil
 		}
-		_ = dst.CloseWrite() // If dst has gone, the other direction finds out.
-		return nil
+		if err = cmp.Or(err, src.reset); err == nil {
+			_ = dst.conn.CloseWrite() // If dst has gone, the other direction finds out.
+		}
+		return err
 	})
 }
