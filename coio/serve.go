@@ -2,6 +2,7 @@ package coio
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"math"
@@ -26,7 +27,8 @@ type ServeOption func(*server)
 func MaxConns(n int) ServeOption { return func(s *server) { s.limit = n } }
 
 // OnError has f told of each failure that the server survives, in place of
-// [slog.Default]. Calls do not overlap, and must not block.
+// [slog.Default]. Calls do not overlap, and must not block. The default logs a
+// client's reset at the debug level, and all else as an error.
 func OnError(f func(error)) ServeOption { return func(s *server) { s.onError = f } }
 
 // Across gives connections to the contexts of schedulers in turn, such as those
@@ -69,7 +71,7 @@ func (l *Listener) ServeSenders(handler func(*Conn) exec.Sender[exec.Unit], opts
 		s.limit = math.MaxInt
 	}
 	if s.onError == nil {
-		s.onError = func(err error) { slog.Error("coio: serving", "listener", l.Addr(), "error", err) }
+		s.onError = s.log
 	}
 	if len(s.homes) == 0 {
 		s.homes = []exec.Scheduler{l.Scheduler()}
@@ -84,6 +86,14 @@ type server struct {
 	onError  func(error)
 	homes    []exec.Scheduler
 	draining env.StopToken
+}
+
+func (s *server) log(err error) {
+	level := slog.LevelError
+	if failure, ok := errors.AsType[*handlerError](err); ok && failure.clientLeft() {
+		level = slog.LevelDebug
+	}
+	slog.Log(context.Background(), level, "coio: serving", "listener", s.listener.Addr(), "error", err)
 }
 
 func (s *server) run(t *task.Task) error {

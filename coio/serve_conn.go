@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"slices"
 
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/algo/asyncsync"
@@ -86,7 +88,7 @@ func (op *serving) SetError(err error) {
 	if fault.Only(err, io.EOF) {
 		op.SetValue(exec.Unit{})
 	} else {
-		op.finish().SetError(fmt.Errorf("connection from %v: %w", op.conn.RemoteAddr(), err))
+		op.finish().SetError(&handlerError{local: op.conn.LocalAddr(), client: op.conn.RemoteAddr(), err: err})
 	}
 }
 
@@ -94,4 +96,26 @@ func (op *serving) finish() exec.Receiver[exec.Unit] {
 	op.conn.Discard()
 	op.place.Release()
 	return op.Release()
+}
+
+// A handlerError is the failure of one connection's handler.
+type handlerError struct {
+	local, client net.Addr
+	err           error
+}
+
+func (e *handlerError) Error() string { return fmt.Sprintf("connection from %v: %v", e.client, e.err) }
+func (e *handlerError) Unwrap() error { return e.err }
+
+// clientLeft reports whether all that went wrong is that the client hung up. The
+// reset of another connection, such as one to a database, does not count.
+func (e *handlerError) clientLeft() bool {
+	op, ok := errors.AsType[*net.OpError](e.err)
+	if !ok || !fault.Only(e.err, op) || !slices.ContainsFunc(hangUps, func(target error) bool { return errors.Is(op, target) }) {
+		return false
+	}
+	if op.Source == nil { // The peer has no name, as is usual on a Unix socket.
+		return fmt.Sprint(op.Addr) == e.local.String()
+	}
+	return op.Source.String() == e.local.String() && fmt.Sprint(op.Addr) == e.client.String()
 }

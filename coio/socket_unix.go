@@ -14,6 +14,9 @@ import (
 
 const errRefused = syscall.ECONNREFUSED
 
+// hangUps are the errors of using a connection that its peer has abandoned.
+var hangUps = []error{syscall.ECONNRESET, syscall.EPIPE}
+
 // socketIsReady is the attempt of a request that only waits.
 func socketIsReady(r *driver.Request) bool { return isReady(r.Handle.FD, r.Op) }
 

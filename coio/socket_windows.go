@@ -11,6 +11,9 @@ import (
 
 const errRefused = windows.WSAECONNREFUSED
 
+// hangUps are the errors of using a connection that its peer has abandoned.
+var hangUps = []error{windows.WSAECONNRESET, windows.WSAECONNABORTED, windows.ERROR_NETNAME_DELETED}
+
 // socketIsReady is the attempt of a request that only waits. After the first, the
 // driver makes one only when it has seen the socket ready.
 func socketIsReady(r *driver.Request) bool { return r.Begun }
