@@ -3,8 +3,8 @@
 package main
 
 import (
-	"errors"
 	"runtime"
+	"time"
 
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/backend"
@@ -41,15 +41,8 @@ func contextJob(a *actor) error {
 	}
 	body := pick(a, []func(*actor, *task.Task) error{(*actor).overSockets, (*actor).overPipe, (*actor).throughFile})
 	_, err = syncwait.Drive(c, a.start(body))
-	for {
-		// A late Cancel from another goroutine is work too.
-		_, runErr := c.Run()
-		must(runErr)
-		if closeErr := c.Close(); !errors.Is(closeErr, backend.ErrWorkOutstanding) {
-			must(closeErr)
-			return err
-		}
-	}
+	must(c.Close())
+	return err
 }
 
 // groupJob makes a group, serves one client across it and closes it.
@@ -73,16 +66,19 @@ func groupJob(a *actor) error {
 	})))
 }
 
-// wakeJob posts to a loop just as it goes to sleep. The loop has no timer and no
-// I/O, so nothing else would wake it.
+// wakeJob gives a loop work, a timer or a stop request just as it goes to sleep.
+// The loop has nothing else that would wake it.
 func wakeJob(a *actor) error {
 	g, err := backend.NewGroupFunc(1, a.newContext)
 	if err != nil {
 		return err
 	}
 	defer a.watchdog.follow(g.Schedulers()...)()
-	for range 100 {
-		must(wait(g.Next().Schedule()))
+	sch := g.Next()
+	soon := sch.ScheduleAfter(50 * time.Microsecond)
+	ways := []exec.Sender[exec.Unit]{sch.Schedule(), sch.Schedule(), soon, algo.WhenAny(sch.ScheduleAfter(time.Hour), algo.After(0))}
+	for range 60 {
+		must(wait(pick(a, ways)))
 		for range a.IntN(3) {
 			runtime.Gosched()
 		}
