@@ -81,7 +81,7 @@ type heapSamples []int
 // heapAllowance is for the runtime's records of threads and goroutines and the
 // loops' pools, which creep up to their peak. It is the same for a run of any
 // length, so a longer one sees a slower leak.
-const heapAllowance = 256 << 10
+const heapAllowance = 128 << 10
 
 // floor returns the least sample in one quarter of the run. Noise only adds to
 // a sample, while a leak raises them all.
