@@ -53,7 +53,7 @@ tasks:
     desc: Measure the library's statement coverage, counting tests of any package
     vars:
       LIBRARY:
-        sh: go list ./... | grep -v -e /examples/ -e /internal/testenv | paste -s -d , -
+        sh: go list ./... | grep -v -e /examples/ -e /internal/soak -e /internal/testenv | paste -s -d , -
     cmds:
       - mkdir -p .cache
       - go test -coverpkg={{.LIBRARY}} -coverprofile=.cache/cover.out {{.PACKAGES}} | sed 's/coverage:.*//'
