@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
@@ -56,6 +57,7 @@ type exchangeOp[T any] struct {
 	refusal  error            // why that one is
 	moved    int
 	vigil    vigil
+	pause    time.Duration // the last, while the destination is full
 	call     loop.Call
 	extra    driver.Extra
 }
@@ -115,6 +117,9 @@ func (op *exchangeOp[T]) submit() {
 }
 
 func (op *exchangeOp[T]) Finish() {
+	if op.pauseIfFull() {
+		return
+	}
 	s, err := op.sender, op.call.Err
 	if err == nil {
 		switch op.moved += op.call.N; {

@@ -25,7 +25,8 @@ const (
 	WriteVector
 	// Connect connects to Addr.
 	Connect
-	// Send sends the first N of Messages, at least one.
+	// Send sends the first N of Messages, at least one. If the first names a Unix
+	// socket that has no room, it fails with EAGAIN, since no event tells of room.
 	Send
 	// WhenWritable is like WhenReadable, for room to write.
 	WhenWritable

@@ -40,6 +40,10 @@ func (t *Trier) Try(r *driver.Request) (done bool) {
 			n, err = t.datagrams.receive(r.Handle, r.Messages)
 		case driver.Send:
 			n, err = t.datagrams.send(r.Handle, r.Messages)
+			if err == syscall.EAGAIN && r.Messages[0].Addr.Path != "" { //nolint:errorlint // A bare errno.
+				r.Err = err // The socket polls as writable however full the destination is.
+				return true
+			}
 		case driver.WhenReadable, driver.WhenWritable:
 			return r.Attempt(r)
 		case driver.Sync:

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	osexec "os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,6 +19,7 @@ import (
 	"github.com/coio-go/senders/coio"
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/exec/exectest"
 	"github.com/coio-go/senders/internal/testctx"
 	"github.com/coio-go/senders/internal/testenv"
 	"github.com/coio-go/senders/task"
@@ -188,6 +190,33 @@ func TestStoppedBatchSaysHowManyWereSent(t *testing.T) {
 		wantBatch(t, c, to, batch[:stopped.N])
 		must(t, c, from.Send([]byte("next")))
 		wantDatagram(t, c, to, "next")
+	})
+}
+
+// The socket polls as writable throughout, so waiting for that would spin.
+func TestUnconnectedUnixSenderRestsWhileTheReceiverIsFull(t *testing.T) {
+	testctx.EachIO(t, func(t *testing.T, f testctx.Factory) {
+		c, there := f.Background(t), socketPath(t)
+		from := listenPacket(t, c, "unixgram", socketPath(t))
+		listenPacket(t, c, "unixgram", there)
+		batch := slices.Repeat([]coio.Message{{Data: []byte("x"), Path: there}}, 10_000)
+		var stop env.StopSource
+		for _, test := range []struct {
+			end   func()
+			token env.StopToken
+			want  error
+		}{
+			{func() { stop.RequestStop() }, stop.Token(), exec.ErrStopped},
+			{from.Cancel, env.StopToken{}, exec.ErrStopped},
+			{from.Discard, env.StopToken{}, net.ErrClosed},
+		} {
+			r := exectest.Start(from.SendBatch(batch), env.Env{}.WithStopToken(test.token))
+			testenv.Eventually(t, "the send waits on a timer", func() bool { return c.Stats().Timers > 0 })
+			test.end()
+			if _, err := r.Wait().Get(); !errors.Is(err, test.want) {
+				t.Errorf("got %v, want %v", err, test.want)
+			}
+		}
 	})
 }
 
