@@ -74,8 +74,8 @@ func (d *poll) Wait(timeout time.Duration) error {
 		runtime.Gosched() // Goroutines that the loop readied would wait for this thread's processor.
 	}
 	d.refresh()
-	if _, err := unix.Poll(d.fds, milliseconds); errors.Is(err, unix.EINTR) {
-		return nil
+	if _, err := pollInParts(d.fds, milliseconds); errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
+		return nil // EAGAIN is a passing lack of kernel memory, on macOS and the BSDs.
 	} else if err != nil {
 		return os.NewSyscallError("poll", err)
 	}
@@ -96,6 +96,29 @@ func (d *poll) Wait(timeout time.Duration) error {
 	var wakes [64]byte
 	_, err := d.wakeReader.Read(wakes[:])
 	return err
+}
+
+// partMilliseconds is the longest sleep on only a part of the descriptors.
+const partMilliseconds = 5
+
+// pollInParts is [unix.Poll] for any number of descriptors. One call refuses
+// more than RLIMIT_NOFILE, and on macOS more than 10,240. It then sleeps only
+// on the first part, and so may return early.
+func pollInParts(fds []unix.PollFd, milliseconds int) (ready int, err error) {
+	if ready, err = unix.Poll(fds, milliseconds); !errors.Is(err, unix.EINVAL) || len(fds) == 1 {
+		return ready, err
+	}
+	first, rest := fds[:len(fds)/2], fds[len(fds)/2:]
+	if ready, err = pollInParts(rest, 0); err != nil {
+		return 0, err
+	}
+	if ready > 0 {
+		milliseconds = 0
+	} else if milliseconds < 0 || milliseconds > partMilliseconds {
+		milliseconds = partMilliseconds
+	}
+	more, err := pollInParts(first, milliseconds)
+	return ready + more, err
 }
 
 // fail ends the requests that wait for fd.

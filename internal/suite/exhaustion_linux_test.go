@@ -2,6 +2,7 @@ package suite_test
 
 import (
 	"errors"
+	"net"
 	"syscall"
 	"testing"
 	"time"
@@ -20,12 +21,7 @@ func TestHazard32ServeOutlivesDescriptorExhaustion(t *testing.T) {
 		l := listen(t, c)
 		client := dialNet(t, l.Addr())
 
-		var limit syscall.Rlimit
-		check(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
-		restore := func() { check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }
-		defer restore()
-		// Two are left for poll(2), which refuses more descriptors than the limit.
-		check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 2, Max: limit.Max}))
+		restore := limitDescriptors(t, 2)
 
 		var failures []error
 		server := exectest.Start(l.Serve(func(k *task.Task, conn *coio.Conn) error {
@@ -46,4 +42,37 @@ func TestHazard32ServeOutlivesDescriptorExhaustion(t *testing.T) {
 		server.Wait()
 		wantFromPeer(t, client, "at last")
 	})
+}
+
+// The limit on one poll(2) is this one on Linux, and a fixed 10,240 on macOS.
+func TestContextWaitsOnMoreDescriptorsThanOnePollTakes(t *testing.T) {
+	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		var reads []exec.Sender[int]
+		var peers []*net.TCPConn
+		for range 9 {
+			conn, peer := connected(t, c)
+			reads, peers = append(reads, conn.ReadSome(make([]byte, 1))), append(peers, peer)
+		}
+		limitDescriptors(t, 2)
+		// The writes come while the loop sleeps, with no timer to end that.
+		defer time.AfterFunc(10*time.Millisecond, func() {
+			for _, peer := range peers {
+				if _, err := peer.Write([]byte("x")); err != nil {
+					t.Error(err)
+				}
+			}
+		}).Stop()
+		must(t, c, algo.WhenAll(reads...))
+	})
+}
+
+// limitDescriptors lowers the process's limit, until restore or the test's end.
+func limitDescriptors(t *testing.T, n uint64) (restore func()) {
+	t.Helper()
+	var limit syscall.Rlimit
+	check(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	restore = func() { check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }
+	t.Cleanup(restore)
+	check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: n, Max: limit.Max}))
+	return restore
 }
