@@ -17,7 +17,7 @@ func (o *overlapped) beginOnFile() (pending bool, err error) {
 	}
 	switch r.Op {
 	case driver.Read:
-		err = windows.ReadFile(o.handle(), r.Buf[:min(len(r.Buf), sock.MaxTransfer)], &o.moved, &o.Overlapped)
+		err = windows.ReadFile(o.handle(), sock.Clip(r.Buf), &o.moved, &o.Overlapped)
 	case driver.Write:
 		err = o.writeFile(r.Buf)
 	case driver.WriteVector: // WriteFileGather takes only whole pages.

@@ -139,7 +139,7 @@ func moveAndWait(h windows.Handle, m motion, call *windows.Overlapped) (int, err
 
 func readOrWrite(h windows.Handle, m motion, call *windows.Overlapped) (_ int, err error) {
 	var n uint32
-	buf := m.buf[:min(len(m.buf), sock.MaxTransfer)]
+	buf := sock.Clip(m.buf)
 	if m.op == driver.Read {
 		err = windows.ReadFile(h, buf, &n, call)
 	} else {

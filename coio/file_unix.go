@@ -189,7 +189,7 @@ func (e errand) moveBlocking(_ context.Context, m motion) (n int, err error) {
 			call = syscall.Pread
 		}
 		err = uninterrupted(func() error {
-			n, err = call(int(h.FD), m.buf, m.offset)
+			n, err = call(int(h.FD), sock.Clip(m.buf), m.offset)
 			return err
 		})
 		return n, err

@@ -28,6 +28,13 @@ func IsOS(system driver.System) bool {
 
 func (OS) isOS() {}
 
+// MaxTransfer is the most that one call is asked to move. Lengths have 32 bits
+// on Windows, and macOS and the BSDs refuse one that is above INT_MAX.
+const MaxTransfer = 1 << 30
+
+// Clip returns as much of buf as one call takes.
+func Clip(buf []byte) []byte { return buf[:min(len(buf), MaxTransfer)] }
+
 // Kind returns the kind of socket that a network has.
 func Kind(network string) (driver.Kind, error) {
 	switch network {

@@ -113,9 +113,6 @@ func (OS) Release(fd driver.FD, kind driver.Kind) error {
 	return os.NewSyscallError("closehandle", windows.CloseHandle(windows.Handle(fd)))
 }
 
-// MaxTransfer is the most that one call is asked to move. Lengths have 32 bits.
-const MaxTransfer = 1 << 30
-
 // Buffer describes as much of buf as one call takes.
 func Buffer(buf []byte) windows.WSABuf {
 	return windows.WSABuf{Len: uint32(min(len(buf), MaxTransfer)), Buf: unsafe.SliceData(buf)}
@@ -128,7 +125,7 @@ const MaxSend = 256 << 10
 
 // TryRead implements [driver.System], for sockets.
 func (OS) TryRead(h *driver.Handle, buf []byte) (int, error) {
-	return transfer(recv, h, buf[:min(len(buf), MaxTransfer)])
+	return transfer(recv, h, Clip(buf))
 }
 
 // TryWrite implements [driver.System], for sockets.

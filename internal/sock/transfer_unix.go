@@ -11,5 +11,5 @@ import (
 // These tell the race detector what they did to buf, and that a write comes
 // before the read that sees it, as the calls of package net do.
 
-func read(h *driver.Handle, buf []byte) (int, error)  { return syscall.Read(int(h.FD), buf) }
-func write(h *driver.Handle, buf []byte) (int, error) { return syscall.Write(int(h.FD), buf) }
+func read(h *driver.Handle, buf []byte) (int, error)  { return syscall.Read(int(h.FD), Clip(buf)) }
+func write(h *driver.Handle, buf []byte) (int, error) { return syscall.Write(int(h.FD), Clip(buf)) }
