@@ -33,6 +33,9 @@ func accept(listener *driver.Handle) (fd driver.FD, peer syscall.Sockaddr, err e
 	return fd, peer, err
 }
 
+// lostInQueue reports whether an error of accept concerns only one connection.
+func lostInQueue(err error, _ driver.Kind) bool { return errors.Is(err, syscall.ECONNABORTED) }
+
 // configured sets the flags of a new descriptor. macOS cannot set them as it
 // makes one, so forks are held off meanwhile.
 func configured(open func() (int, error)) (driver.FD, error) {

@@ -19,3 +19,16 @@ func accept(listener *driver.Handle) (driver.FD, syscall.Sockaddr, error) {
 	fd, peer, err := syscall.Accept4(int(listener.FD), syscall.SOCK_NONBLOCK|syscall.SOCK_CLOEXEC)
 	return driver.FD(fd), peer, err
 }
+
+// lostInQueue reports whether an error of accept concerns only one connection.
+// Linux passes on a network error that is pending on the new socket: accept(2).
+func lostInQueue(err error, listener driver.Kind) bool {
+	switch err { //nolint:errorlint // A bare errno.
+	case syscall.ECONNABORTED:
+		return true
+	case syscall.ENETDOWN, syscall.EPROTO, syscall.ENOPROTOOPT, syscall.EHOSTDOWN,
+		syscall.ENONET, syscall.EHOSTUNREACH, syscall.EOPNOTSUPP, syscall.ENETUNREACH:
+		return listener == driver.TCP
+	}
+	return false
+}

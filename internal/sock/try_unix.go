@@ -71,7 +71,7 @@ func Vector(bufs [][]byte) [][]byte {
 
 func tryAccept(r *driver.Request) error {
 	fd, peer, err := accept(r.Handle)
-	if errors.Is(err, syscall.ECONNABORTED) {
+	if lostInQueue(err, r.Handle.Kind) {
 		return syscall.EINTR // Try the next one.
 	}
 	r.Accepted, r.Addr = fd, FromSockaddr(peer)
