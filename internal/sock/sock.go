@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"runtime"
 	"syscall"
 
 	"github.com/coio-go/senders/internal/driver"
@@ -58,7 +59,7 @@ func (s OS) Listen(network string, local driver.Addr) (driver.FD, error) {
 		return s.listen(network, local)
 	}
 	v4 := driver.Addr{IP: netip.AddrPortFrom(netip.IPv4Unspecified(), port)}
-	if onlyIPv(network, '4') {
+	if onlyIPv(network, '4') || !hasDualStack && !onlyIPv(network, '6') {
 		return s.listen(network, v4)
 	}
 	fd, err := s.listen(network, driver.Addr{IP: netip.AddrPortFrom(netip.IPv6Unspecified(), port)})
@@ -67,6 +68,10 @@ func (s OS) Listen(network string, local driver.Addr) (driver.FD, error) {
 	}
 	return fd, err
 }
+
+// hasDualStack says that an IPv6 socket can serve IPv4 too. Where it cannot, a
+// listener on every address is for IPv4, as in package net.
+const hasDualStack = runtime.GOOS != "openbsd" && runtime.GOOS != "dragonfly"
 
 func onlyIPv(network string, version byte) bool { return network[len(network)-1] == version }
 
