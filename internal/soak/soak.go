@@ -28,7 +28,10 @@ import (
 const (
 	workers     = 6
 	roundLength = 400 * time.Millisecond
-	minRounds   = 12 // for the heap's trend
+
+	// With less than this, the heap's trend would be that of warming up.
+	minRounds   = 12
+	minProgress = 300
 )
 
 // A world is what lasts as long as a child does.
@@ -105,7 +108,7 @@ func soak(factory testctx.Factory, dir string) error {
 // runRounds goes past the duration if a busy machine has let it see too little.
 func (a *actor) runRounds() (heap heapSamples, err error) {
 	descriptors, began := openDescriptors(), time.Now()
-	for time.Since(began) < *duration || len(heap) < minRounds ||
+	for time.Since(began) < *duration || len(heap) < minRounds || a.watchdog.progress.Load() < minProgress ||
 		neverSeen(events) != nil && time.Since(began) < *duration+*patience {
 		a.round()
 		// A running context keeps idle coroutines, so goroutines are only bounded.
