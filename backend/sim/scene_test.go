@@ -37,6 +37,14 @@ type scene struct {
 
 func (s *scene) intN(n int) int { return s.Rand().IntN(n) }
 
+// size returns from one to limit, and is often tiny, where counts are off by one.
+func (s *scene) size(limit int) int {
+	if s.intN(3) == 0 {
+		limit = min(limit, 4)
+	}
+	return 1 + s.intN(limit)
+}
+
 // pause returns from a microsecond to some tens of milliseconds.
 func (s *scene) pause() time.Duration {
 	return time.Duration(1+s.intN(2<<s.intN(15))) * time.Microsecond
@@ -181,7 +189,7 @@ func (e *end) got(data, want []byte) {
 // send writes all of data, in every way that there is.
 func (e *end) send(t *task.Task, data []byte) error {
 	for s := e.scene; len(data) > 0; {
-		part := data[:1+s.intN(len(data))]
+		part := data[:s.size(len(data))]
 		cut := s.intN(len(part) + 1)
 		parts := [][]byte{part[:cut], nil, part[cut:]}
 		op := []exec.Sender[int]{e.WriteSome(part), coio.WriteAll(e.Conn, part), e.WriteSomeVector(parts), coio.WriteAllVector(e.Conn, parts)}
@@ -208,7 +216,7 @@ func (e *end) sendLast(t *task.Task, data []byte) error {
 
 // receive reads once, in any of the ways that there are.
 func (e *end) receive(t *task.Task, want []byte) error {
-	s, size := e.scene, 1+e.scene.intN(1024)
+	s, size := e.scene, e.scene.size(1024)
 	if s.intN(3) == 0 {
 		chunk, err := task.Try(t, harass(s, e.ReadBorrowed(size)))
 		defer chunk.Release()
