@@ -199,10 +199,3 @@ func (a attempting) result(r *driver.Request) (int, error) {
 	}
 	return r.N, nil
 }
-
-func transferName(op driver.Op) string {
-	if op.Inbound() {
-		return "read"
-	}
-	return "write"
-}

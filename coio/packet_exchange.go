@@ -29,12 +29,7 @@ type exchangeKind[T any] struct {
 	ops     sync.Pool // of *exchangeOp[T]
 }
 
-func (k *exchangeKind[T]) name() string {
-	if k.op == driver.Receive {
-		return "read"
-	}
-	return "write"
-}
+func (k *exchangeKind[T]) name() string { return transferName(k.op) }
 
 func (s *exchange[T]) Attributes() exec.Attributes { return s.conn.attributes() }
 func (s *exchange[T]) String() string              { return s.conn.awaited(s.kind.name()) }

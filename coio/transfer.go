@@ -20,11 +20,14 @@ type transfer struct {
 
 func (s *transfer) Attributes() exec.Attributes { return s.object.attributes() }
 
-func (s *transfer) String() string {
-	if s.op == driver.Read {
-		return s.object.awaited("read")
+func (s *transfer) String() string { return s.object.awaited(transferName(s.op)) }
+
+// transferName is what errors and task dumps call op.
+func transferName(op driver.Op) string {
+	if op.Inbound() {
+		return "read"
 	}
-	return s.object.awaited("write")
+	return "write"
 }
 
 func (s *transfer) Connect(r exec.Receiver[int]) exec.Operation {
@@ -50,17 +53,15 @@ func (op *transferOp) Start() {
 
 func (op *transferOp) Finish() {
 	o, n, err := op.object, op.call.N, op.call.Err
-	reading, asked := op.call.Op == driver.Read, len(op.call.Buf)
+	direction, asked := op.call.Op, len(op.call.Buf)
 	r := op.Release()
 	op.object, op.call.Buf = nil, nil
 	transferOps.Put(op)
 
 	switch {
-	case err != nil && reading:
-		sendFailure(r, o, "read", err)
 	case err != nil:
-		sendFailure(r, o, "write", err)
-	case reading && n == 0 && asked > 0:
+		sendFailure(r, o, transferName(direction), err)
+	case direction == driver.Read && n == 0 && asked > 0:
 		r.SetError(io.EOF)
 	default:
 		r.SetValue(n)
