@@ -8,15 +8,23 @@ import (
 	"github.com/coio-go/senders/internal/interleave"
 )
 
-// The types of sync/atomic, with the same methods.
-type (
-	Bool           = cell[bool]
-	Int32          = integer[int32]
-	Int64          = integer[int64]
-	Uint32         = integer[uint32]
-	Uint64         = integer[uint64]
-	Pointer[T any] = cell[*T]
-)
+// Bool is like [atomic.Bool].
+type Bool = cell[bool]
+
+// Int32 is like [atomic.Int32].
+type Int32 = integer[int32]
+
+// Int64 is like [atomic.Int64].
+type Int64 = integer[int64]
+
+// Uint32 is like [atomic.Uint32].
+type Uint32 = integer[uint32]
+
+// Uint64 is like [atomic.Uint64].
+type Uint64 = integer[uint64]
+
+// Pointer is like [atomic.Pointer].
+type Pointer[T any] = cell[*T]
 
 // A cell may read and then write, as one actor runs at a time. It does both
 // atomically only to show the race detector what each operation orders.

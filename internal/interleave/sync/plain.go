@@ -7,11 +7,11 @@ import (
 	"sync"
 )
 
-// The locks of the standard package.
-type (
-	Mutex   = sync.Mutex
-	RWMutex = sync.RWMutex
-)
+// Mutex is [sync.Mutex].
+type Mutex = sync.Mutex
+
+// RWMutex is [sync.RWMutex].
+type RWMutex = sync.RWMutex
 
 // Spin is the body of a loop that waits for one atomic variable to change.
 func Spin() { runtime.Gosched() }
