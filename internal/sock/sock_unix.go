@@ -46,10 +46,10 @@ func interrupted(err error) bool { return err == syscall.EINTR } //nolint:errorl
 
 // outcome turns what a system call returned into a request's N and Err.
 func outcome(n int, err error) (int, error) {
-	switch err { //nolint:errorlint // A bare errno.
+	switch err {
 	case nil:
 		return n, nil
-	case syscall.EAGAIN:
+	case syscall.EAGAIN: //nolint:errorlint // A bare errno.
 		return 0, driver.ErrWouldBlock
 	default:
 		return 0, err
