@@ -20,7 +20,7 @@ type epoll struct {
 	readiness
 	*park.Parker
 	fd     int
-	events [256]unix.EpollEvent
+	events [128]unix.EpollEvent
 }
 
 func newEpoll(options) (driver.Driver, error) {

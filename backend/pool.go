@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/coro"
 )
 
 // A Pool is a fixed number of goroutines that run CPU work in parallel. It is
@@ -160,6 +161,9 @@ func (poolScheduler) ForwardProgress() exec.ForwardProgress { return exec.Parall
 
 // Parallelism tells the bulk algorithms how many jobs can run at once.
 func (s poolScheduler) Parallelism() int { return s.pool.workers }
+
+// PromiseUnlocked lets a worker resume a task itself.
+func (poolScheduler) PromiseUnlocked(*coro.Coroutine) {}
 
 // WorkStarted and WorkFinished are how a task keeps the pool open while it is
 // suspended.

@@ -88,6 +88,9 @@ func wallClock() time.Duration { return time.Since(programStart) }
 func metered(name string, run func(n int), clock func() time.Duration) side {
 	n := 0
 	return side{name, func() sample {
+		if n == 0 {
+			run(1) // What happens only once must not pass for the cost of an operation.
+		}
 		for trial := 1; n == 0; trial *= 4 {
 			began := time.Now()
 			run(trial)

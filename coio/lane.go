@@ -117,6 +117,7 @@ type relay struct {
 }
 
 func (r *relay) Attributes() exec.Attributes { return exec.AttributesOf(r.child) }
+func (r *relay) PostsTo() *loop.Loop         { return loop.PostsTo(r.child) }
 func (r *relay) Env() env.Env                { return r.env }
 
 // String names the call for a dump of tasks.

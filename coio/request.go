@@ -35,6 +35,8 @@ type request[T any, K requestKind[T]] struct {
 
 func (op *request[T, K]) Attributes() exec.Attributes { return op.object.attributes() }
 
+func (op *request[T, K]) PostsTo() *loop.Loop { return op.object.handle.Loop() }
+
 func (op *request[T, K]) String() string { return op.object.awaited(op.kind.name()) }
 
 func (op *request[T, K]) Connect(r exec.Receiver[T]) exec.Operation {

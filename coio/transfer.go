@@ -20,6 +20,8 @@ type transfer struct {
 
 func (s *transfer) Attributes() exec.Attributes { return s.object.attributes() }
 
+func (s *transfer) PostsTo() *loop.Loop { return s.object.handle.Loop() }
+
 func (s *transfer) String() string { return s.object.awaited(transferName(s.op)) }
 
 // transferName is what errors and task dumps call op.

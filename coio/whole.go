@@ -9,6 +9,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/describe"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/trampoline"
 )
 
@@ -108,6 +109,14 @@ func partsAttributes(first exec.Sender[int]) exec.Attributes {
 		a.OnError = nil
 	}
 	return a
+}
+
+// PostsTo vouches for the later parts only if the target is one of this package's.
+func (op *whole[T]) PostsTo() *loop.Loop {
+	if objectOf(op.target) == nil {
+		return nil
+	}
+	return loop.PostsTo(op.first)
 }
 
 func (op *whole[T]) String() string { return describe.Sender(op.first) }

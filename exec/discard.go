@@ -22,8 +22,13 @@ func Discard[T any](v T) {
 // NeedsDiscard reports whether v is a [Discarder] or a slice that may hold one.
 // If not, [Discard] does nothing with it.
 func NeedsDiscard[T any](v T) bool {
-	_, ok := any(v).(Discarder)
-	return ok || mayHoldDiscarders(reflect.TypeOf(v))
+	switch any(v).(type) {
+	case Unit, int, bool: // Loops drop these on every turn.
+		return false
+	case Discarder:
+		return true
+	}
+	return mayHoldDiscarders(reflect.TypeOf(v))
 }
 
 var discarderType = reflect.TypeFor[Discarder]()

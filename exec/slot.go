@@ -39,7 +39,7 @@ const (
 // Claim takes the slot for an operation that will complete r. It reports false
 // if another operation has it.
 func (s *Slot[T]) Claim(r Receiver[T]) bool {
-	if !s.claimed.CompareAndSwap(false, true) {
+	if s.claimed.Load() || !s.claimed.CompareAndSwap(false, true) {
 		return false
 	}
 	s.receiver = r

@@ -3,6 +3,7 @@ package task
 import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/typecache"
 )
 
@@ -11,17 +12,11 @@ import (
 //
 // s gets the task's scheduler, stop token and allocator. Awaiting a task, or a
 // sender that completes inside Start, costs no switch of coroutine.
-func Await[T any](t *Task, s exec.Sender[T]) (T, error) {
-	result := await(t, s)
-	if result.Channel == exec.Stopped {
-		t.unwind()
-	}
-	return result.Value, result.Err
-}
+func Await[T any](t *Task, s exec.Sender[T]) (T, error) { return await(t, s, true) }
 
 // Try is like [Await], but returns [exec.ErrStopped] if s completes stopped. A
 // body that returns that error, wrapped or not, completes stopped.
-func Try[T any](t *Task, s exec.Sender[T]) (T, error) { return await(t, s).Get() }
+func Try[T any](t *Task, s exec.Sender[T]) (T, error) { return await(t, s, false) }
 
 func (t *Task) unwind() {
 	t.unwinding = true
@@ -33,42 +28,55 @@ type unwinding struct{}
 
 func (unwinding) String() string { return "task: unwinding after a stopped await" }
 
-func await[T any](t *Task, s exec.Sender[T]) (result exec.Result[T]) {
+// await is one function, and its callers are inlined, because each frame that is
+// open across a switch of coroutines costs a mispredicted return.
+func await[T any](t *Task, s exec.Sender[T], unwinds bool) (T, error) {
 	t.mustBeActive()
 	t.active = false
 	defer func() { t.active = true }() // After a panic or Goexit too: t's defers may await.
 
+	var result exec.Result[T]
 	f := t.fiber
 	if child, ok := s.(*sender[T]); ok && !child.inline {
 		if t.child == nil {
 			t.child = &Task{fiber: f}
 		}
 		child.call(t.child, &result)
-		return result
-	}
-	if s == nil {
-		panic("task: await of a nil sender")
-	}
-	a := typecache.Get[awaiter[T]](&f.awaiters)
-	a.fiber, a.sender = f, s
-	op := s.Connect(a)
-	f.state.Store(starting)
-	op.Start()
-	if f.state.Load() != completed {
-		if f.co.Yield(); f.report != nil {
-			describeSelf(f, s)
+	} else {
+		a := typecache.Get[awaiter[T]](&f.awaiters)
+		if a.start(f, s); f.state.Load() != completed {
+			if f.co.Yield(); f.report != nil {
+				describeSelf(f, s)
+			}
 		}
+		result, *a = a.result, awaiter[T]{}
 	}
-	result = a.result
-	*a = awaiter[T]{}
-	return result
+	if unwinds && result.Channel == exec.Stopped {
+		t.unwind()
+	}
+	return result.Get()
 }
 
 // An awaiter is the receiver of what a task awaits.
 type awaiter[T any] struct {
 	fiber  *fiber
-	sender exec.Sender[T]
+	sender exec.Sender[T] // nil if it is known to complete on the fiber's loop
 	result exec.Result[T]
+}
+
+func (a *awaiter[T]) start(f *fiber, s exec.Sender[T]) {
+	if s == nil {
+		panic("task: await of a nil sender")
+	}
+	posts := f.host != nil && loop.PostsTo(s) == f.host.loop
+	if a.fiber = f; !posts {
+		a.sender = s
+	}
+	op := s.Connect(a)
+	f.state.Store(starting)
+	if op.Start(); posts {
+		f.host.loop.RunEarly()
+	}
 }
 
 func (a *awaiter[T]) Env() env.Env { return a.fiber.env }
@@ -96,7 +104,7 @@ func (a *awaiter[T]) complete(c exec.Channel) {
 	if !f.markCompleted() {
 		return
 	}
-	if exec.AttributesOf(a.sender).On(c) == f.scheduler {
+	if a.sender == nil || exec.AttributesOf(a.sender).On(c) == f.scheduler {
 		f.resumeHere()
 	} else {
 		f.resumeOnScheduler()

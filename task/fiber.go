@@ -40,12 +40,13 @@ const completedTwice = "task: broken rule: exactly one completion follows each S
 // tasks that each awaits directly. Its plain fields belong to whoever is
 // running or resuming it, and state hands them over.
 type fiber struct {
-	co    coro.Coroutine
-	host  *host // nil unless the scheduler is a context's
-	state atomic.Uint32
-	node  loop.Node
-	root  Task
-	index int // in host.fibers
+	co       coro.Coroutine
+	host     *host // nil unless the scheduler is a context's
+	state    atomic.Uint32
+	node     loop.Node
+	unlocked bool // with no host: the scheduler promises that its goroutines are
+	root     Task
+	index    int // in host.fibers
 
 	job       job
 	jobDone   bool
@@ -83,12 +84,13 @@ func begin(j job, sch exec.Scheduler, e env.Env) {
 		f = hostOf(l).take(sch)
 	} else {
 		f = newFiber(nil, sch)
+		_, f.unlocked = sch.(coro.UnlockedScheduler)
 		if counter, ok := sch.(workCounter); ok {
 			counter.WorkStarted()
 		}
 	}
 	f.job, f.env = j, e
-	f.resume()
+	f.Run()
 }
 
 func (f *fiber) main() {
@@ -111,22 +113,27 @@ func (f *fiber) markCompleted() bool {
 	return before == suspended
 }
 
-// resume runs the fiber until it is suspended or its job is over. The caller is
+// Run resumes the fiber, until it is suspended or its job is over. The caller is
 // on the fiber's scheduler.
-func (f *fiber) resume() {
-	h := f.host
-	if h != nil && h.watch != nil {
-		h.watch.Lend(f.goroutine)
+func (f *fiber) Run() bool {
+	unlocked := f.unlocked
+	if h := f.host; h != nil {
+		if unlocked = h.consumerUnlocked(); h.watch != nil {
+			h.watch.Lend(f.goroutine)
+		}
 	}
-	unlocked := h != nil && h.consumerUnlocked()
 	for {
-		f.co.Resume(unlocked)
+		if resume := f.co.Resumer(); unlocked && resume != nil {
+			resume()
+		} else {
+			f.co.Resume(unlocked)
+		}
 		if f.jobDone || f.co.Exited() {
 			f.finish()
-			return
+			return true
 		}
 		if f.state.CompareAndSwap(starting, suspended) {
-			return
+			return true
 		}
 	}
 }
@@ -137,7 +144,7 @@ func (f *fiber) finish() {
 	if f.host != nil {
 		f.host.put(f)
 	} else {
-		f.co.Stop(false)
+		f.co.Stop(f.unlocked)
 		if counter, ok := f.scheduler.(workCounter); ok {
 			counter.WorkFinished()
 		}
@@ -156,7 +163,7 @@ func (f *fiber) resumeHere() {
 	if f.host != nil {
 		f.host.loop.HandOff(&f.node)
 	} else {
-		f.resume()
+		f.Run()
 	}
 }
 
@@ -172,17 +179,11 @@ func (f *fiber) resumeOnScheduler() {
 	f.hop.Connect((*homecoming)(f)).Start()
 }
 
-// Run implements [loop.Runner].
-func (f *fiber) Run() bool {
-	f.resume()
-	return true
-}
-
 // A homecoming is a fiber as the receiver of its hop. If the scheduler is gone,
 // the task goes on where it is, since its result and its defers must not be lost.
 type homecoming fiber
 
 func (h *homecoming) Env() env.Env       { return h.env.WithStopToken(env.StopToken{}) }
-func (h *homecoming) SetValue(exec.Unit) { (*fiber)(h).resume() }
-func (h *homecoming) SetError(error)     { (*fiber)(h).resume() }
-func (h *homecoming) SetStopped()        { (*fiber)(h).resume() }
+func (h *homecoming) SetValue(exec.Unit) { (*fiber)(h).Run() }
+func (h *homecoming) SetError(error)     { (*fiber)(h).Run() }
+func (h *homecoming) SetStopped()        { (*fiber)(h).Run() }

@@ -110,7 +110,9 @@ func (w *window[T]) close() {
 		w.link.RequestStop()
 	}
 	for w.flights.Len() > 0 {
-		await[T](w.task, w.flights.Pop()).Discard()
+		if v, err := Try[T](w.task, w.flights.Pop()); err == nil {
+			exec.Discard(v)
+		}
 	}
 	w.link.Close()
 }

@@ -83,12 +83,13 @@ func (n *nursery) close(bodyErr error) error {
 	if unwound || bodyErr != nil {
 		n.scope.RequestStop()
 	}
-	joined := await(t, n.scope.Join())
+	_, joinErr := Try(t, n.scope.Join())
+	cutShort := fault.IsStopped(joinErr)
 	n.unlink()
 
 	failures := n.failures
-	if joined.Channel == exec.Error {
-		failures = append(failures, joined.Err)
+	if joinErr != nil && !cutShort {
+		failures = append(failures, joinErr)
 	}
 	// A stop that a failure caused is no news beside that failure.
 	if bodyErr != nil && (!onlyStopped || len(failures) == 0 && !unwound) {
@@ -97,7 +98,7 @@ func (n *nursery) close(bodyErr error) error {
 	switch {
 	case len(failures) == 1:
 		return failures[0]
-	case len(failures) == 0 && (unwound || joined.Channel == exec.Stopped):
+	case len(failures) == 0 && (unwound || cutShort):
 		t.unwind()
 	}
 	return errors.Join(failures...)

@@ -32,8 +32,8 @@
 // Tasks may be started and driven from goroutines that are locked to a thread,
 // but a body does not run on that thread. A body may call
 // [runtime.LockOSThread], and must unlock before it awaits or ends. Likewise a
-// completion that runs on a context must leave the lock as it found it. The Go
-// runtime aborts the program otherwise.
+// completion that runs on a context or pool must leave the lock as it found it.
+// The Go runtime aborts the program otherwise.
 package task
 
 import (

@@ -12,6 +12,10 @@ import (
 	"runtime"
 )
 
+// An UnlockedScheduler runs work on goroutines of its own, which are never locked
+// to a thread. Only this module can name the argument, and so make that promise.
+type UnlockedScheduler interface{ PromiseUnlocked(*Coroutine) }
+
 // A Coroutine is a goroutine that runs only while its resumer waits.
 type Coroutine struct {
 	body  func()
@@ -34,6 +38,11 @@ func (c *Coroutine) Resume(unlocked bool) {
 		byProxy(c.resume)
 	}
 }
+
+// Resumer returns what Resume would call for a caller that is unlocked, or nil
+// before the first Resume. Calling it directly leaves two frames fewer open
+// across the switch.
+func (c *Coroutine) Resumer() func() (struct{}, bool) { return c.next }
 
 func (c *Coroutine) resume() {
 	if c.next == nil {

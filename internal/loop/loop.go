@@ -45,6 +45,7 @@ type Loop struct {
 	env        env.Env
 	watch      *stall.Watch // nil unless stalls are reported
 
+	spareHop  hop
 	timers    timers
 	guards    atomic.Int64 // WorkStarted less WorkFinished
 	wakesMade atomic.Uint32
@@ -59,6 +60,8 @@ type Loop struct {
 	pending     []*Call // those that the driver has
 	holds       int     // Hold less Unhold
 	wakesOwed   uint32  // sleeps that a producer ended
+	unlimited   bool    // the driving call is not RunOne or PollOne
+	earlyCalls  int     // those of the running node
 	completions uint64
 	pace        pace
 	guest       Guest
@@ -77,6 +80,7 @@ func (l *Loop) Init(d driver.Driver, sch exec.Scheduler, allocator env.Allocator
 	l.attributes = exec.Attributes{OnValue: sch, OnError: sch, OnStopped: sch, Allocator: allocator}
 	l.env = exec.WithScheduler(env.Env{}, sch)
 	l.pace.budget = firstStride
+	l.spareHop.loop, l.spareHop.node.Runner = l, &l.spareHop
 }
 
 // Attributes returns what each of l's senders advertises.

@@ -67,23 +67,25 @@ func (l *Loop) RunUntil(done *bool) error {
 
 // consume works in turns. Each runs the nodes that were ready when it began,
 // and what those post waits for the next, so no source starves another.
-func (l *Loop) consume(limit int, maySleep bool, done *bool) (completions int, err error) {
+func (l *Loop) consume(limit int, maySleep bool, done *bool) (_ int, err error) {
 	defer l.pace.rest()
+	before := l.completions
+	l.unlimited = limit == math.MaxInt
 	for turns := 0; ; {
 		if n := l.handoffs.pop(); n != nil {
 			n.Runner.Run()
 			continue
 		}
-		if completions == limit || *done {
+		if int(l.completions-before) == limit || *done {
 			break
 		}
 		if n := l.ready.pop(); n != nil {
 			l.pace.budget--
+			l.earlyCalls = 0
 			if l.watch != nil {
 				l.watch.Step()
 			}
 			if n.Runner.Run() {
-				completions++
 				l.completions++
 			}
 			continue
@@ -99,7 +101,7 @@ func (l *Loop) consume(limit int, maySleep bool, done *bool) (completions int, e
 			break
 		}
 	}
-	return completions, err
+	return int(l.completions - before), err
 }
 
 // gather adds due timers and finished I/O to the ready queue. If that leaves

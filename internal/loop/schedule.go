@@ -23,7 +23,12 @@ func (*scheduleSender) String() string { return "its turn on a loop" }
 
 func (s *scheduleSender) Attributes() exec.Attributes { return s.attributes }
 
+func (s *scheduleSender) PostsTo() *Loop { return (*Loop)(s) }
+
 func (s *scheduleSender) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
+	if op := &s.spareHop; op.Claim(r) {
+		return op
+	}
 	op := hops.Get().(*hop)
 	op.Claim(r)
 	op.loop = (*Loop)(s)
@@ -53,8 +58,11 @@ func (op *hop) Run() bool {
 }
 
 func (op *hop) release() exec.Receiver[exec.Unit] {
+	spare := op == &op.loop.spareHop
 	r := op.Release()
-	op.loop = nil
-	hops.Put(op)
+	if !spare {
+		op.loop = nil
+		hops.Put(op)
+	}
 	return r
 }
