@@ -7,11 +7,16 @@ import (
 	"github.com/coio-go/senders/internal/driver"
 )
 
-// New returns the I/O context that suits this host: epoll on Linux, IOCP on
-// Windows, and poll on macOS and the BSDs.
+// New returns the I/O context that suits this host: on Linux io_uring, or epoll
+// where that is refused; IOCP on Windows; and poll on macOS and the BSDs.
 func New(opts ...Option) (*Context, error) {
 	switch runtime.GOOS {
-	case "linux", "android":
+	case "linux":
+		if c, err := NewUring(opts...); err == nil {
+			return c, nil
+		}
+		return NewEpoll(opts...)
+	case "android": // whose sandbox kills a process that tries io_uring
 		return NewEpoll(opts...)
 	case "windows":
 		return NewIOCP(opts...)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,17 +56,21 @@ func loopRows() []row {
 		{name: "Hop through the loop, as a sender", target: 2.7, peers: gosched, ours: inTask(func(t *task.Task, n int) {
 			await(t, algo.RepeatN(t.Scheduler().Schedule(), n))
 		})},
-		{name: "Hop through the loop, in a task", target: 1, peers: gosched, ours: awaitEach(func(t *task.Task) exec.Sender[exec.Unit] {
+		{name: "Hop through the loop, in a lone task", target: 1, peers: gosched, ours: awaitEach(func(t *task.Task) exec.Sender[exec.Unit] {
 			return t.Scheduler().Schedule()
 		})},
+		{
+			name: "Hop in each of 100 tasks", target: 1, peers: []side{timed("runtime.Gosched", goschedInMany).per(fanOut)},
+			ours: inTask(hopInMany).per(fanOut),
+		},
 		{name: "Await a child task that does not suspend", ours: awaitEach(func(*task.Task) exec.Sender[int] {
 			return task.New(func(*task.Task) (int, error) { return 1, nil })
 		})},
-		{name: "Spawn and join a sender", target: 10, peers: waitGroup, ours: spawn(func(t *task.Task, done *int) exec.Sender[exec.Unit] {
-			return algo.Then(t.Scheduler().Schedule(), func(exec.Unit) exec.Unit {
-				*done++
-				return exec.Unit{}
-			})
+		{name: "Spawn and join a sender that is ready", target: 10, peers: waitGroup, ours: spawn(func(_ *task.Task, done *int) exec.Sender[exec.Unit] {
+			return algo.Tap(nothing(), func(exec.Unit) { *done++ })
+		})},
+		{name: "Spawn and join a sender that hops first", target: 10, peers: waitGroup, ours: spawn(func(t *task.Task, done *int) exec.Sender[exec.Unit] {
+			return algo.Tap(t.Scheduler().Schedule(), func(exec.Unit) { *done++ })
 		})},
 		{name: "Spawn and join a task", target: 3, peers: waitGroup, ours: spawn(func(_ *task.Task, done *int) exec.Sender[exec.Unit] {
 			return task.Do(func(*task.Task) error {
@@ -102,6 +107,29 @@ func loopRows() []row {
 			peers: []side{timed("channels", channelRoundTrips)},
 		},
 	}
+}
+
+func hopInMany(t *task.Task, n int) {
+	hopper := task.Do(func(t *task.Task) error {
+		hop := t.Scheduler().Schedule()
+		for range n {
+			await(t, hop)
+		}
+		return nil
+	})
+	await(t, algo.WhenAll(slices.Repeat([]exec.Sender[exec.Unit]{hopper}, fanOut)...))
+}
+
+func goschedInMany(n int) {
+	var group sync.WaitGroup
+	for range fanOut {
+		group.Go(func() {
+			for range n {
+				runtime.Gosched()
+			}
+		})
+	}
+	group.Wait()
 }
 
 // spawn returns our side for spawning a hundred of one sender and joining them.
@@ -174,7 +202,9 @@ func loopTimers(t *task.Task, n int) {
 	for range n {
 		scope := algo.NewScope(t.Env())
 		for i := range timerCount {
-			scope.Spawn(sch.ScheduleAfter(timerDelay(i)))
+			if scope.Spawn(sch.ScheduleAfter(timerDelay(i))); i%fanOut == 0 {
+				await(t, sch.Schedule()) // Go's timers, too, fire while more are armed.
+			}
 		}
 		await(t, scope.Join())
 	}

@@ -27,6 +27,7 @@ func wait[T any](s exec.Sender[T]) T { return must(syncwait.SyncWait(s)) }
 
 func pipelineRows() []row {
 	channels := timed("goroutines and channels", channelPipeline)
+	groups := []side{timed("errgroup", errgroupJobs(-1, increment)), timed("conc", concFanOut)}
 	return []row{
 		{name: "Ten-stage pipeline, built once", target: 10, peers: []side{channels}, ours: timed("ours", func(n int) {
 			s := senderPipeline()
@@ -39,10 +40,12 @@ func pipelineRows() []row {
 				want(wait(senderPipeline()), stages)
 			}
 		})},
-		{
-			name: "Build and wait for a 100-way fan-out", target: 4, ours: timed("ours", senderFanOut),
-			peers: []side{timed("errgroup", errgroupJobs(-1, increment)), timed("conc", concFanOut)},
-		},
+		{name: "Build and wait for a 100-way fan-out of ready values", target: 4, peers: groups, ours: senderFanOut(func(i int) number {
+			return algo.Just(increment(i))
+		})},
+		{name: "The fan-out with a Then in each branch", target: 4, peers: groups, ours: senderFanOut(func(i int) number {
+			return algo.Then(algo.Just(i), increment)
+		})},
 		{
 			name: "100 CPU jobs of 0.3 µs on the pool", target: 2, ours: timed("ours", poolJobs),
 			peers: []side{timed("errgroup", errgroupJobs(runtime.GOMAXPROCS(0), smallJob)), timed("ants", antsJobs)},
@@ -83,14 +86,16 @@ func channelPipeline(n int) {
 	}
 }
 
-func senderFanOut(n int) {
-	for range n {
-		calls := make([]exec.Sender[int], fanOut)
-		for i := range calls {
-			calls[i] = algo.Then(algo.Just(i), increment)
+func senderFanOut(branch func(i int) number) side {
+	return timed("ours", func(n int) {
+		for range n {
+			calls := make([]number, fanOut)
+			for i := range calls {
+				calls[i] = branch(i)
+			}
+			want(wait(algo.WhenAll(calls...))[fanOut-1], fanOut)
 		}
-		want(wait(algo.WhenAll(calls...))[fanOut-1], fanOut)
-	}
+	})
 }
 
 func errgroupJobs(limit int, job func(int) int) func(int) {

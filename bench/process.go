@@ -39,6 +39,7 @@ func runServer(encoded string) {
 	go servers[spec.name](spec, func(address string) { fmt.Println(address) })
 	for requests := bufio.NewScanner(os.Stdin); requests.Scan(); {
 		if requests.Text() == "settle" {
+			time.Sleep(50 * time.Millisecond) // The last reply may be out before its write has completed.
 			runtime.GC()
 			runtime.GC() // The second empties every sync.Pool.
 		}

@@ -60,8 +60,9 @@ type Loop struct {
 	pending     []*Call // those that the driver has
 	holds       int     // Hold less Unhold
 	wakesOwed   uint32  // sleeps that a producer ended
-	unlimited   bool    // the driving call is not RunOne or PollOne
-	earlyCalls  int     // those of the running node
+	spentHops   *hop
+	unlimited   bool // the driving call is not RunOne or PollOne
+	earlyCalls  int  // those of the running node
 	completions uint64
 	pace        pace
 	guest       Guest

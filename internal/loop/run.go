@@ -53,6 +53,7 @@ func (l *Loop) Leave(rest bool) {
 	if l.watch != nil {
 		l.watch.End()
 	}
+	l.recycleHops()
 	l.publish()
 	l.consuming.Store(false)
 }
@@ -90,6 +91,7 @@ func (l *Loop) consume(limit int, maySleep bool, done *bool) (_ int, err error) 
 			}
 			continue
 		}
+		l.recycleHops()
 		if turns++; !maySleep && turns > pollTurns {
 			break
 		}

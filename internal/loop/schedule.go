@@ -9,15 +9,13 @@ import (
 // Schedule returns the sender of a hop to l.
 func (l *Loop) Schedule() exec.Sender[exec.Unit] { return (*scheduleSender)(l) }
 
-// A scheduleSender has no state of its own, and its operations are pooled, so
+// A scheduleSender has no state of its own, and its operations are recycled, so
 // a hop allocates nothing even when the sender is asked for anew each time.
 type scheduleSender Loop
 
-var hops = sync.Pool{New: func() any {
-	op := new(hop)
-	op.node.Runner = op
-	return op
-}}
+// spentHops holds chains of hops, each what one turn of some loop has finished
+// with. A producer on another processor then steals once for many hops.
+var spentHops sync.Pool
 
 func (*scheduleSender) String() string { return "its turn on a loop" }
 
@@ -29,40 +27,48 @@ func (s *scheduleSender) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 	if op := &s.spareHop; op.Claim(r) {
 		return op
 	}
-	op := hops.Get().(*hop)
+	op, ok := spentHops.Get().(*hop)
+	if !ok {
+		op = new(hop)
+		op.node.Runner = op
+	} else if op.next != nil {
+		spentHops.Put(op.next)
+	}
 	op.Claim(r)
-	op.loop = (*Loop)(s)
+	op.loop, op.next = (*Loop)(s), nil
 	return op
+}
+
+// recycleHops gives up the hops that the last turn has spent. Consumer only.
+func (l *Loop) recycleHops() {
+	if l.spentHops != nil {
+		spentHops.Put(l.spentHops)
+		l.spentHops = nil
+	}
 }
 
 type hop struct {
 	exec.Slot[exec.Unit]
 	loop *Loop
 	node Node
+	next *hop // in a chain of spent ones
 }
 
 func (op *hop) Start() {
 	op.Begin()
 	if !op.loop.Post(&op.node) {
-		op.release().SetError(ErrClosed)
+		op.SetError(ErrClosed)
 	}
 }
 
 func (op *hop) Run() bool {
-	if r := op.release(); r.Env().StopToken().StopRequested() {
+	if l := op.loop; op != &l.spareHop {
+		op.loop, op.next, l.spentHops = nil, l.spentHops, op
+	}
+	if r := op.Release(); r.Env().StopToken().StopRequested() {
 		r.SetStopped()
 	} else {
 		r.SetValue(exec.Unit{})
 	}
 	return true
-}
-
-func (op *hop) release() exec.Receiver[exec.Unit] {
-	spare := op == &op.loop.spareHop
-	r := op.Release()
-	if !spare {
-		op.loop = nil
-		hops.Put(op)
-	}
-	return r
 }
