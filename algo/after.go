@@ -35,12 +35,17 @@ func (op *after) Start() {
 // An envTimer makes the sender of a wait on an environment's clock, and keeps
 // it for as long as the scheduler and the duration stay the same.
 type envTimer struct {
+	env env.Env
 	scheduler exec.Scheduler
 	duration  time.Duration
 	wait      exec.Sender[exec.Unit]
 }
 
 func (t *envTimer) sender(e env.Env, d time.Duration) exec.Sender[exec.Unit] {
+	if e = e.WithStopToken(env.StopToken{}); e == t.env && d == t.duration && t.wait != nil {
+		return t.wait
+	}
+	t.env = e
 	if sch, _ := exec.GetScheduler(e); t.wait == nil || sch != t.scheduler || d != t.duration {
 		t.scheduler, t.duration = sch, d
 		if timed, ok := sch.(exec.TimedScheduler); ok {

@@ -113,6 +113,23 @@ func (op *laterThen[T, U]) Start() {
 
 func (op *laterThen[T, U]) evaluate(h held) {
 	r := op.Release()
-	u, err := fault.Call(op.apply, h)
-	send(r, u, err)
+	if u, err := op.applyAll(h); err != nil {
+		r.SetError(err)
+	} else {
+		r.SetValue(u)
+	}
+}
+
+// applyAll is [fault.Call] of apply, less the frames that would push a chain of
+// ten past what the processor's return stack predicts.
+func (op *laterThen[T, U]) applyAll(h held) (u U, err error) {
+	returned := false
+	defer func() {
+		if !returned {
+			err = fault.Panicked(recover())
+		}
+	}()
+	u = op.f(op.previous.apply(h))
+	returned = true
+	return u, nil
 }

@@ -31,7 +31,7 @@ type flight struct {
 	cancelled bool
 	retries   int
 	position  filePosition
-	vector    uring.Vector
+	vector    *uring.Vector // made by the first WriteVector
 }
 
 type flightStage uint8
@@ -119,7 +119,9 @@ func (d *ioUring) board(r *driver.Request) *flight {
 func (d *ioUring) land(f *flight) {
 	r := f.request
 	f.request = nil
-	f.vector.Reset()
+	if f.vector != nil {
+		f.vector.Reset()
+	}
 	d.spare = append(d.spare, f)
 	if r.Op == driver.Send {
 		d.resumeSends(r.Handle)
@@ -179,6 +181,9 @@ func (f *flight) transferEntry() uring.Entry {
 	fd, socket, offset := int(r.Handle.FD), r.Handle.Kind.IsSocket(), int64(driver.AtPosition)
 	if r.Handle.Kind == driver.File {
 		offset = r.Offset
+	}
+	if r.Op == driver.WriteVector && f.vector == nil {
+		f.vector = new(uring.Vector)
 	}
 	switch {
 	case r.Op == driver.Read && socket:

@@ -53,7 +53,8 @@ func loopRows() []row {
 	})}
 	waitGroup := []side{timed("WaitGroup.Go", spawnGoroutines).per(fanOut)}
 	return []row{
-		{name: "Hop through the loop, as a sender", target: 2.7, peers: gosched, ours: inTask(func(t *task.Task, n int) {
+		{name: "Hop through the loop, as a sender", target: 2.7, peers: gosched, ours: timed("ours", hopFromReceiver)},
+		{name: "The hop under RepeatN", peers: gosched, ours: inTask(func(t *task.Task, n int) {
 			await(t, algo.RepeatN(t.Scheduler().Schedule(), n))
 		})},
 		{name: "Hop through the loop, in a lone task", target: 1, peers: gosched, ours: awaitEach(func(t *task.Task) exec.Sender[exec.Unit] {
@@ -248,6 +249,27 @@ func (c *counter) SetValue(exec.Unit) { c.count++ }
 func (*counter) SetError(err error)   { check(err) }
 func (*counter) SetStopped()          { check(exec.ErrStopped) }
 func (*counter) Env() env.Env         { return env.Env{} }
+
+// A hopper is a counter that starts the next hop itself.
+type hopper struct {
+	counter
+	hop   exec.Sender[exec.Unit]
+	limit int
+}
+
+func (h *hopper) SetValue(exec.Unit) {
+	if h.count++; h.count < h.limit {
+		h.hop.Connect(h).Start()
+	}
+}
+
+func hopFromReceiver(n int) {
+	c := must(backend.New())
+	h := &hopper{hop: c.Scheduler().Schedule(), limit: n}
+	h.hop.Connect(h).Start()
+	want(must(c.Run()), n)
+	check(c.Close())
+}
 
 func postToLoop(n int) {
 	c := must(backend.New())

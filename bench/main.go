@@ -83,6 +83,6 @@ func must[T any](v T, err error) T {
 // want ends the run if a side did not do its work.
 func want[T comparable](got, expected T) {
 	if got != expected {
-		log.Panicf("got %v, want %v", got, expected)
+		panic("a side gave a wrong result")
 	}
 }

@@ -32,7 +32,8 @@ func pipelineRows() []row {
 		{name: "Ten-stage pipeline, built once", target: 10, peers: []side{channels}, ours: timed("ours", func(n int) {
 			s := senderPipeline()
 			for range n {
-				want(wait(s), stages)
+				got, _ := syncwait.SyncWait(s)
+				want(got, stages)
 			}
 		})},
 		{name: "Ten-stage pipeline, built for each run", target: 4, peers: []side{channels}, ours: timed("ours", func(n int) {

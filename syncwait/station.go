@@ -32,22 +32,27 @@ var stations = sync.Pool{New: func() any {
 
 func takeStation() *station { return stations.Get().(*station) }
 
+// runAt runs s at st, and gives st up.
 func runAt[T any](st *station, s exec.Sender[T], e env.Env) exec.Result[T] {
 	w := typecache.Get[waiter[T]](&st.waiters)
-	if !w.start(st.loop, s, e) {
+	ran := !w.start(st.loop, s, e)
+	if ran {
 		_ = st.loop.RunUntil(&w.done) // A time loop's driver cannot fail.
 	}
 	result := w.result
 	w.result, w.env = exec.Result[T]{}, env.Env{}
+	if st.lease.Retained() || !st.loop.Idle() {
+		st.close()
+		return result
+	}
+	if ran {
+		st.loop.Recycle()
+	}
+	stations.Put(st)
 	return result
 }
 
-func (st *station) leave() {
-	if !st.lease.Retained() && st.loop.Idle() {
-		st.loop.Recycle()
-		stations.Put(st)
-		return
-	}
+func (st *station) close() {
 	st.loop.RequestStop()
 	st.loop.Leave(true)
 	// Close fails for as long as others keep starting work here.

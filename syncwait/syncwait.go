@@ -23,14 +23,15 @@ import (
 // The scheduler of s's environment is a time loop that lives for this call and
 // runs on the calling goroutine, so tasks and timers work with no setup. It has
 // no I/O. Work left on it when s completes is stopped and waited for.
-func SyncWait[T any](s exec.Sender[T]) (T, error) { return SyncWaitResult(s).Get() }
+func SyncWait[T any](s exec.Sender[T]) (T, error) {
+	st := takeStation()
+	return runAt(st, s, st.env).Get()
+}
 
 // SyncWaitResult is like [SyncWait], but returns the completion as it came.
 func SyncWaitResult[T any](s exec.Sender[T]) exec.Result[T] {
 	st := takeStation()
-	result := runAt(st, s, st.env)
-	st.leave()
-	return result
+	return runAt(st, s, st.env)
 }
 
 // SyncWaitContext is like [SyncWait], but requests that s stop when ctx is
@@ -44,7 +45,6 @@ func SyncWaitContext[T any](ctx context.Context, s exec.Sender[T]) (T, error) {
 	e, release := st.env.WithContext(ctx)
 	result := runAt(st, s, e)
 	release()
-	st.leave()
 
 	v, err := result.Get()
 	if result.Channel == exec.Stopped {

@@ -16,7 +16,20 @@ type entry[T any] struct {
 }
 
 func (e entry[T]) before(other entry[T]) bool {
-	return e.deadline < other.deadline || e.deadline == other.deadline && e.timer.arrival < other.timer.arrival
+	if e.deadline == other.deadline {
+		return e.timer.arrival < other.timer.arrival
+	}
+	return e.deadline < other.deadline
+}
+
+// earlier returns i or j, whichever entry comes first. It computes the answer,
+// where a branch would be mispredicted half the time.
+func earlier[T any](entries *[arity]entry[T], i, j int) int {
+	var second int
+	if entries[j].before(entries[i]) {
+		second = 1
+	}
+	return i + (j-i)&-second
 }
 
 // arity makes the children of an entry one cache line.
@@ -78,9 +91,14 @@ func (h *Heap[T]) Expire(now int64, fire func(T)) {
 func (h *Heap[T]) sink(hole int) int {
 	for first := hole*arity + 1; first < len(h.entries); first = hole*arity + 1 {
 		least := first
-		for i := first + 1; i < min(first+arity, len(h.entries)); i++ {
-			if h.entries[i].before(h.entries[least]) {
-				least = i
+		if first+arity <= len(h.entries) {
+			children := (*[arity]entry[T])(h.entries[first:])
+			least += earlier(children, earlier(children, 0, 1), earlier(children, 2, 3))
+		} else {
+			for i := first + 1; i < len(h.entries); i++ {
+				if h.entries[i].before(h.entries[least]) {
+					least = i
+				}
 			}
 		}
 		h.place(hole, h.entries[least])
