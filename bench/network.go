@@ -41,6 +41,7 @@ func ioRows() []row {
 		fileRow("Random 4 KiB reads on io_uring, direct", os.O_RDONLY|unix.O_DIRECT, 2),
 		fileRow("Random 4 KiB reads on io_uring, cached", os.O_RDONLY, 1),
 		{name: "net/http over NetListener", target: 0.9, ours: served("ours", "http", httpCost), peers: []side{served("net", "net http", httpCost)}},
+		{name: "A net round trip beside busy work, on one core", ours: side{"ours", besideBusyLoop}, peers: []side{{"a goroutine", besideBusyGoroutine}}},
 		{name: "TLS echo in a task", target: 1.1, ours: served("ours", "In TLS", tlsEchoCost), peers: []side{served("net", "net TLS", tlsEchoCost)}},
 		{name: "Proxy, for each MiB copied", target: 1, ours: served("ours", "proxy", proxyCost), peers: []side{served("net", "net proxy", proxyCost)}},
 	}

@@ -1,6 +1,7 @@
 package park
 
 import (
+	"encoding/binary"
 	"errors"
 	"os"
 	"runtime"
@@ -19,22 +20,28 @@ import (
 // Go's poller watches a gate: an epoll instance that holds the source and a
 // timerfd. The source is in it for one shot at a time, so while the loop is busy
 // its events wake none of the runtime's idle threads. The timerfd is there
-// because the runtime rounds a short deadline up to a millisecond.
+// because the runtime rounds a short deadline up to a millisecond. An eventfd,
+// the bell, ends a yield.
 type Parker struct {
-	source, timer, gateFD int
-	gate                  *os.File
-	conn                  syscall.RawConn
-	step                  func(uintptr) bool // p.enterGate, bound once
+	source, timer, bell, gateFD int
+	gate                        *os.File
+	conn                        syscall.RawConn
+	step                        func(uintptr) bool // p.enterGate, bound once
 
-	armed   bool      // the source will report through the gate
-	timerAt time.Time // when the timer goes off, or last did
-	wait    wait
+	sociable int       // how many more Parks begin by letting other goroutines run
+	parked   bool      // since the last Yield
+	armed    bool      // the source will report through the gate
+	timerAt  time.Time // when the timer goes off, or last did
+	wait     wait
 }
+
+// sociableParks is for how long a Wake is taken to mean that more will follow.
+const sociableParks = 4
 
 // A wait is the state of one call of sleep.
 type wait struct {
 	timeout   time.Duration
-	forSource bool
+	forSource bool // otherwise it is a yield
 	entered   bool
 	ready     bool
 	err       error
@@ -50,7 +57,11 @@ func New(source int) (_ *Parker, err error) {
 	if p.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK); err != nil {
 		return nil, errors.Join(os.NewSyscallError("timerfd_create", err), unix.Close(p.gateFD))
 	}
+	if p.bell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+		return nil, errors.Join(os.NewSyscallError("eventfd", err), unix.Close(p.timer), unix.Close(p.gateFD))
+	}
 	err = errors.Join(
+		p.control(unix.EPOLL_CTL_ADD, p.bell, unix.EPOLLIN|unix.EPOLLET),
 		p.control(unix.EPOLL_CTL_ADD, p.timer, unix.EPOLLIN|unix.EPOLLET),
 		p.control(unix.EPOLL_CTL_ADD, source, unix.EPOLLONESHOT),
 		unix.SetNonblock(p.gateFD, true), // which makes NewFile use the poller
@@ -75,13 +86,23 @@ func (p *Parker) control(op, fd int, events uint32) error {
 // Park sleeps until the source is readable, Wake is called or timeout has
 // passed, and may return sooner. It reports whether the source is readable.
 func (p *Parker) Park(timeout time.Duration) (ready bool, err error) {
+	// A goroutine that wakes the loop puts it ahead of all others, so each of many
+	// would have a turn of the loop to itself. From the back of the run queue, the
+	// loop serves them together.
+	if p.parked = true; p.sociable > 0 {
+		p.sociable--
+		runtime.Gosched()
+	}
 	return p.sleep(wait{timeout: timeout, forSource: true})
 }
 
 // Yield parks for no time. Unlike after [runtime.Gosched], the scheduler then
-// finds nothing to run, and so polls the network for the other goroutines.
+// finds nothing to run, and so polls the network for the other goroutines. A
+// Park since the last Yield has done as much.
 func (p *Parker) Yield() {
-	if _, err := p.sleep(wait{timeout: time.Nanosecond}); err != nil {
+	if p.parked {
+		p.parked = false
+	} else if _, err := p.sleep(wait{}); err != nil {
 		runtime.Gosched()
 	}
 }
@@ -99,6 +120,7 @@ func (p *Parker) Busy() error {
 func (p *Parker) sleep(w wait) (ready bool, err error) {
 	p.wait = w
 	if err = p.conn.Read(p.step); errors.Is(err, os.ErrDeadlineExceeded) {
+		p.sociable = sociableParks
 		return false, p.gate.SetReadDeadline(time.Time{})
 	}
 	return p.wait.ready, errors.Join(err, p.wait.err)
@@ -123,7 +145,11 @@ func (p *Parker) enterGate(uintptr) (done bool) {
 	if w.err != nil || w.ready && w.forSource {
 		return true
 	}
-	w.err = p.setTimer(w.timeout)
+	if w.forSource {
+		w.err = p.setTimer(w.timeout)
+	} else {
+		w.err = p.ring()
+	}
 	return w.err != nil
 }
 
@@ -131,7 +157,7 @@ func (p *Parker) enterGate(uintptr) (done bool) {
 // readable, and takes it off the gate's ready list in any case. Arming a source
 // that was still on that list would tell the poller nothing.
 func (p *Parker) collect() error {
-	var events [2]unix.EpollEvent
+	var events [3]unix.EpollEvent
 	n, err := Events(p.gateFD, events[:])
 	for _, e := range events[:n] {
 		if int(e.Fd) == p.source {
@@ -139,6 +165,15 @@ func (p *Parker) collect() error {
 		}
 	}
 	return err
+}
+
+// ring makes the gate report at once. A timer would too, but setting one that
+// soon reprograms the hardware, which takes microseconds in a virtual machine.
+func (p *Parker) ring() error {
+	var one [8]byte
+	binary.NativeEndian.PutUint64(one[:], 1)
+	_, err := unix.Write(p.bell, one[:])
+	return os.NewSyscallError("write", err)
 }
 
 // setTimer leaves alone a timer that has yet to go off, and will soon enough.
@@ -164,7 +199,7 @@ func (p *Parker) Wake() {
 
 // Close releases p.
 func (p *Parker) Close() error {
-	return errors.Join(p.gate.Close(), os.NewSyscallError("close", unix.Close(p.timer)))
+	return errors.Join(p.gate.Close(), os.NewSyscallError("close", errors.Join(unix.Close(p.timer), unix.Close(p.bell))))
 }
 
 // Events fills events with what an epoll instance has ready, without waiting.

@@ -10,10 +10,12 @@ import (
 
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/backend"
+	"github.com/coio-go/senders/coio"
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/exec/exectest"
 	"github.com/coio-go/senders/internal/testctx"
+	"github.com/coio-go/senders/internal/testenv"
 	"github.com/coio-go/senders/syncwait"
 	"github.com/coio-go/senders/task"
 )
@@ -202,5 +204,58 @@ func TestWithdrawnTimeoutLetsRunReturn(t *testing.T) {
 		if got := r.Wait(); got.Value != 1 {
 			t.Errorf("got %+v", got)
 		}
+	})
+}
+
+func TestHazard23ATaskThatNeverHasToWaitStarvesNothing(t *testing.T) {
+	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		conn, _ := connected(t, c)
+		for name, step := range map[string]exec.Sender[int]{"reads": conn.ReadSome(nil), "writes": coio.WriteAll(conn, nil)} {
+			steps, fired := 0, false
+			exectest.Start(algo.Tap(c.Scheduler().ScheduleAfter(time.Millisecond), func(exec.Unit) { fired = true }), env.Env{})
+			inTask(t, c, func(k *task.Task) (err error) {
+				for began := time.Now(); err == nil && !fired && time.Since(began) < testenv.Patience; steps++ {
+					_, err = task.Await(k, step)
+				}
+				return err
+			})
+			if !fired {
+				t.Errorf("a timer did not fire during %d %s", steps, name)
+			}
+		}
+	})
+}
+
+func TestATasksAwaitPassesNothingThatItStartedBefore(t *testing.T) {
+	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		conn, _ := connected(t, c)
+		inTask(t, c, func(k *task.Task) error {
+			for name, s := range map[string]exec.Sender[int]{"read": conn.ReadSome(nil), "write": coio.WriteAll(conn, nil)} {
+				earlier := exectest.Start(c.Scheduler().Schedule(), env.Env{})
+				if _, err := task.Await(k, s); err != nil || !earlier.Completed() {
+					t.Errorf("a %s passed a hop, with the error %v", name, err)
+				}
+			}
+			return nil
+		})
+	})
+}
+
+func TestATasksHopsAreCountedAndRunOneMakesOnlyOne(t *testing.T) {
+	onEachContext(t, func(t *testing.T, c *backend.Context) {
+		const hops = 10
+		made := 0
+		exectest.Start(task.Do(func(k *task.Task) (err error) {
+			for ; made < hops && err == nil; made++ {
+				_, err = task.Await(k, c.Scheduler().Schedule())
+			}
+			return err
+		}), exec.WithScheduler(env.Env{}, c.Scheduler()))
+		for want := range 3 { // The first begins the task.
+			if wantDriven(t, "RunOne", c.RunOne, true); made != want {
+				t.Fatalf("made %d hops, want %d", made, want)
+			}
+		}
+		wantDriven(t, "Run", c.Run, hops-2)
 	})
 }

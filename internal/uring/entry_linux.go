@@ -62,6 +62,25 @@ func transfer(opcode uint8, fd int, buf []byte, offset int64, flags uint32) Entr
 	}
 }
 
+// Efforts are in bytes copied.
+const (
+	entryEffort = 8 << 10   // of an entry that copies nothing
+	briefEffort = 256 << 10 // what takes about a tenth of a millisecond
+)
+
+// effort bounds the time that the kernel takes to accept e. A file system may
+// take any.
+func (e *Entry) effort() int64 {
+	switch e.opcode {
+	case opSend, opReceive:
+		return entryEffort + int64(e.length)
+	case opPoll, opCancel:
+		return entryEffort
+	default:
+		return briefEffort + 1
+	}
+}
+
 // addressOf hides p from the collector. The entry's maker keeps it alive and in
 // place, as the package's comment requires.
 func addressOf[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }

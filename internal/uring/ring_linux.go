@@ -23,6 +23,8 @@ type Ring struct {
 	// backlog[next:] are the entries that came when sq was full, in order.
 	backlog []Entry
 	next    int
+	// effort is that of the entries pushed since the queues were last empty.
+	effort int64
 
 	lifetime sync.RWMutex // keeps Close from fd during Settle
 }
@@ -65,6 +67,7 @@ func (r *Ring) FD() int { return r.fd }
 // sees entries in the order in which they were pushed.
 func (r *Ring) Push(id uint64, e Entry) {
 	e.id = id
+	r.effort += e.effort()
 	if len(r.backlog) > 0 || !r.sq.put(&e) {
 		r.backlog = append(r.backlog, e)
 	}
@@ -104,7 +107,9 @@ func (r *Ring) submit() (taken int, err error) {
 		r.backlog, r.next = append(r.backlog[:0], r.backlog[r.next:]...), 0
 	}
 	offered := r.sq.len()
-	err = r.enter(offered, 0)
+	if err = r.enter(offered, 0); r.Queued() == 0 {
+		r.effort = 0
+	}
 	return offered - r.sq.len(), err
 }
 
@@ -132,10 +137,15 @@ func (r *Ring) reap(handle func(Completion)) (n int, err error) {
 	return n, nil
 }
 
-// enter does not wait for a completion. It may still take long, copying from the
-// page cache, so the scheduler is told of it.
+// enter does not wait for a completion. If it may take long even so, the scheduler
+// is told of it. If not, it is not: that would wake the runtime's monitor thread
+// for each message to an idle loop, and add a third to the message's cost.
 func (r *Ring) enter(submit int, flags uintptr) error {
-	switch _, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(submit), 0, flags, 0, 0); errno {
+	call := unix.Syscall6
+	if r.effort <= briefEffort {
+		call = unix.RawSyscall6
+	}
+	switch _, _, errno := call(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(submit), 0, flags, 0, 0); errno {
 	case 0, unix.EINTR, unix.EAGAIN, unix.EBUSY: // What was not done is still in the queues.
 		return nil
 	default:
