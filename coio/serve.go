@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math"
 	"net"
 	"slices"
 	"syscall"
@@ -67,9 +66,6 @@ func (l *Listener) ServeSenders(handler func(*Conn) exec.Sender[exec.Unit], opts
 	for _, apply := range opts {
 		apply(s)
 	}
-	if s.limit <= 0 {
-		s.limit = math.MaxInt
-	}
 	if s.onError == nil {
 		s.onError = s.log
 	}
@@ -122,10 +118,13 @@ func (s *server) run(t *task.Task) error {
 
 // acceptAll returns the error that accepting cannot go on after.
 func (s *server) acceptAll(t *task.Task, handlers *algo.Scope, homes []home) error {
-	places := asyncsync.NewSemaphore(s.limit)
+	acquire := algo.Just(asyncsync.Permit{})
+	if s.limit > 0 {
+		acquire = asyncsync.NewSemaphore(s.limit).Acquire()
+	}
 	// An accept that never has to wait would never see a stop request.
 	for i := 0; !handlers.StopToken().StopRequested(); i = (i + 1) % len(homes) {
-		place, err := task.Await(t, places.Acquire())
+		place, err := task.Await(t, acquire)
 		if err != nil {
 			return err
 		}

@@ -77,7 +77,7 @@ type workCounter interface {
 	WorkFinished()
 }
 
-// begin runs j until it first suspends. The caller is on sch.
+// begin has j run until it first suspends. The caller is on sch.
 func begin(j job, sch exec.Scheduler, e env.Env) {
 	var f *fiber
 	if l := loopOf(sch); l != nil {
@@ -90,7 +90,7 @@ func begin(j job, sch exec.Scheduler, e env.Env) {
 		}
 	}
 	f.job, f.env = j, e
-	f.Run()
+	f.resumeHere()
 }
 
 func (f *fiber) main() {
