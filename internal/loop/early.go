@@ -38,6 +38,9 @@ func (l *Loop) RunEarly() {
 	}
 	if l.inbox.takeSole(n) {
 		l.pace.budget--
+		if l.watch != nil {
+			l.watch.Advance()
+		}
 		if n.Runner.Run() {
 			l.completions++
 		}

@@ -164,3 +164,26 @@ func TestStallReportGivesTheStackThatBlocksTheLoop(t *testing.T) {
 		}
 	})
 }
+
+func TestATaskThatHopsBetweenShortStepsIsNoStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log lockedBuffer
+		c := backend.NewTimeLoop(backend.WithStallReport(100*time.Millisecond, slog.New(slog.NewJSONHandler(&log, nil))))
+		inTask(t, c, func(k *task.Task) (err error) {
+			for step := 0; step < 200 && err == nil; step++ {
+				if step >= 100 { // By now the loop seldom looks up from its queue.
+					time.Sleep(90 * time.Millisecond)
+				}
+				_, err = task.Await(k, c.Scheduler().Schedule())
+			}
+			return err
+		})
+		check(t, c.Close())
+
+		log.Lock()
+		defer log.Unlock()
+		if len(log.records) != 0 {
+			t.Errorf("logged %s", log.records)
+		}
+	})
+}
