@@ -182,3 +182,32 @@ func TestSleeperRunsOnABubblesClock(t *testing.T) {
 		}
 	})
 }
+
+func TestASleepingLoopIsNotCountedAsBusy(t *testing.T) {
+	for pending, want := range [][]time.Duration{{driver.Forever}, {0, driver.Forever}} {
+		l, d := newScripted()
+		var work Node
+		work.Runner = runFunc(func() {
+			if d.now = d.now.Add(time.Duration(yieldEvery)); l.pace.stride == 0 || l.pace.budget > 0 {
+				l.Post(&work)
+			} else {
+				l.pending = make([]*Call, pending)
+			}
+		})
+		l.Post(&work)
+		l.Hold()
+		d.onWait = func() error {
+			// A look for I/O is part of being busy.
+			if looking := d.waits[len(d.waits)-1] == 0; looking != (busyLoops.Load() == 1) {
+				t.Errorf("%d loops are busy during the waits %v", busyLoops.Load(), d.waits)
+			} else if looking {
+				return nil
+			}
+			l.Unhold()
+			return nil
+		}
+		if _, err := l.Run(); err != nil || !slices.Equal(d.waits, want) {
+			t.Errorf("waited %v, want %v, with the error %v", d.waits, want, err)
+		}
+	}
+}

@@ -49,6 +49,19 @@ func (p *pace) lap(now int64) (mustYield bool) {
 	return int(busyLoops.Load()) >= runtime.GOMAXPROCS(0)
 }
 
+// allow returns how much of timeout the loop may wait for. One that is counted as
+// busy must not sleep, or others would yield for it all the while. So it only looks
+// for I/O, and if there was none, it rests.
+func (p *pace) allow(timeout time.Duration, mayFindIO bool) time.Duration {
+	if p.busy {
+		if mayFindIO {
+			return 0
+		}
+		p.rest()
+	}
+	return timeout
+}
+
 // slept records a wait in the driver. A short one is no rest: it may have found
 // I/O ready and never have left the processor.
 func (p *pace) slept(from, until int64) {

@@ -125,8 +125,8 @@ func (l *Loop) gather(maySleep bool) error {
 		}
 		return l.driver.Wait(0)
 	}
-	for l.ready.empty() && !l.Idle() {
-		if err := l.sleep(now); err != nil {
+	for mayFindIO := len(l.pending) > 0; l.ready.empty() && !l.Idle(); mayFindIO = false {
+		if err := l.sleep(now, mayFindIO); err != nil {
 			return err
 		}
 		woke := l.now()
@@ -140,14 +140,14 @@ func (l *Loop) gather(maySleep bool) error {
 }
 
 // sleep waits in the driver, unless there turns out to be something to do.
-func (l *Loop) sleep(now int64) (err error) {
+func (l *Loop) sleep(now int64, mayFindIO bool) (err error) {
 	if !l.inbox.trySleep() {
 		return nil
 	}
 	// Whatever may end the sleep is read after the mark is set: see rouse.
 	timeout := l.timers.beginSleep(now)
 	if (timeout != driver.Forever || !l.Idle()) && !l.sweeps.due.Load() {
-		err = l.driver.Wait(timeout)
+		err = l.driver.Wait(l.pace.allow(timeout, mayFindIO))
 	}
 	if !l.inbox.rouse() {
 		l.wakesOwed++
