@@ -91,10 +91,26 @@ func (p *Parker) Park(timeout time.Duration) (ready bool, err error) {
 	// loop serves them together.
 	if p.parked = true; p.sociable > 0 {
 		p.sociable--
-		runtime.Gosched()
+		if timeout = giveWay(timeout); timeout == 0 {
+			return false, nil
+		}
 	}
 	return p.sleep(wait{timeout: timeout, forSource: true})
 }
+
+// giveWay lets other goroutines run, and returns what they have left of timeout.
+func giveWay(timeout time.Duration) time.Duration {
+	if timeout == driver.Forever {
+		runtime.Gosched()
+		return timeout
+	}
+	began := time.Since(epoch)
+	runtime.Gosched()
+	return max(timeout-(time.Since(epoch)-began), 0)
+}
+
+// epoch spares giveWay the wall clock, which [time.Now] would read too.
+var epoch = time.Now()
 
 // Yield parks for no time. Unlike after [runtime.Gosched], the scheduler then
 // finds nothing to run, and so polls the network for the other goroutines. A
