@@ -37,6 +37,7 @@ func (l *lane) enter(t *task.Task) error {
 	} else if !l.turn.TryLock() {
 		return l.object.fail(l.name, ErrBusy)
 	}
+	l.relay.vigil = l.object.vigil()
 	err := l.admit(t)
 	if err != nil {
 		l.leave()
@@ -98,7 +99,7 @@ func (l *lane) runOnce(t *task.Task, s exec.Sender[int]) (n int, interrupted boo
 	}
 	token := l.deadline.begin(parent)
 	defer func() { interrupted = l.deadline.end() }()
-	l.relay.child, l.relay.env = s, env.Env{}.WithStopToken(token)
+	l.relay.child, l.relay.env, l.relay.link = s, env.Env{}.WithStopToken(token), &l.deadline.link
 	if t != nil {
 		n, err = task.Try(t, &l.relay)
 	} else {
@@ -113,6 +114,8 @@ type relay struct {
 	exec.Slot[int]
 	child   exec.Sender[int]
 	env     env.Env
+	link    *env.StopLink // whose token env has
+	vigil   vigil         // since the lane's call began
 	blocked blocked
 }
 
@@ -131,6 +134,11 @@ func (r *relay) Connect(receiver exec.Receiver[int]) exec.Operation {
 func (r *relay) Start() {
 	r.Begin()
 	r.child.Connect(r).Start()
+	// The child hears of any Cancel from here on. Until the caller of Start goes on,
+	// the link stays open, even if the child has completed.
+	if r.vigil.cancelled() {
+		r.link.RequestStop()
+	}
 }
 
 func (r *relay) block() (int, error) {

@@ -71,7 +71,7 @@ func (c *netConn) Write(buf []byte) (int, error) {
 		return 0, err
 	}
 	defer c.out.leave()
-	return c.conn.writeEvery(buf, func(rest []byte) (int, error) {
+	return c.out.relay.vigil.writeEvery(buf, func(rest []byte) (int, error) {
 		if len(rest) < len(buf) {
 			if err := c.out.admit(c.task); err != nil {
 				return 0, err
@@ -82,15 +82,15 @@ func (c *netConn) Write(buf []byte) (int, error) {
 }
 
 // writeEvery makes an [io.Writer]'s Write of a call that may write only a part.
-func (o *object) writeEvery(buf []byte, writeSome func([]byte) (int, error)) (written int, err error) {
-	for vigil := o.vigil(); ; {
+func (v vigil) writeEvery(buf []byte, writeSome func([]byte) (int, error)) (written int, err error) {
+	for {
 		n, err := writeSome(buf[written:])
 		if written += n; err != nil || written == len(buf) {
 			return written, err
 		} else if n == 0 {
 			return written, io.ErrShortWrite
-		} else if vigil.cancelled() {
-			return written, o.fail("write", exec.ErrStopped)
+		} else if v.cancelled() {
+			return written, v.object.fail("write", exec.ErrStopped)
 		}
 	}
 }

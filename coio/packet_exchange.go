@@ -108,7 +108,7 @@ func (op *exchangeOp[T]) submit() {
 	if len(op.messages) == 0 {
 		op.call.Op = driver.Write // Of nothing, which only takes the result to the consumer.
 	}
-	op.call.Start(&op.sender.conn.handle, op.Env().StopToken(), op)
+	op.call.StartSince(&op.sender.conn.handle, op.vigil.cancels, op.Env().StopToken(), op)
 }
 
 func (op *exchangeOp[T]) Finish() {

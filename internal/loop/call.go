@@ -43,7 +43,7 @@ type Call struct {
 	caller  Caller
 	handle  *Handle
 	token   env.StopToken
-	cancels uint32 // the handle's, at Start
+	cancels uint32 // the handle's, when the operation began
 
 	phase     phase
 	stopSeen  bool // the stop callback's node has been run
@@ -59,7 +59,13 @@ type Call struct {
 // Start begins the request that the caller has filled in. Even if token is
 // stopped, the request is submitted, and a result that is there at once wins.
 func (c *Call) Start(h *Handle, token env.StopToken, caller Caller) {
-	c.caller, c.handle, c.token, c.cancels = caller, h, token, h.cancels.Load()
+	c.StartSince(h, h.Cancels(), token, caller)
+}
+
+// StartSince is like Start for a step of an operation that began when h.Cancels
+// returned since. Any Cancel after that applies to it.
+func (c *Call) StartSince(h *Handle, since uint32, token env.StopToken, caller Caller) {
+	c.caller, c.handle, c.token, c.cancels = caller, h, token, since
 	c.phase, c.stopSeen, c.cancelled, c.forClose = queued, false, false, false
 	c.Handle, c.Owner, c.Begun, c.Tag, c.N, c.Err = &h.Handle, c, false, 0, 0, nil
 	c.node.Runner = c
