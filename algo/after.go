@@ -35,7 +35,7 @@ func (op *after) Start() {
 // An envTimer makes the sender of a wait on an environment's clock, and keeps
 // it for as long as the scheduler and the duration stay the same.
 type envTimer struct {
-	env env.Env
+	env       env.Env
 	scheduler exec.Scheduler
 	duration  time.Duration
 	wait      exec.Sender[exec.Unit]
