@@ -30,7 +30,8 @@ func httpLoad(address string, conns int) *load {
 	c := must(net.Dial("tcp", address))
 	defer c.Close()
 	must(io.WriteString(c, httpRequest))
-	response := must(http.ReadResponse(bufio.NewReader(c), nil))
+	response, err := http.ReadResponse(bufio.NewReader(c), nil)
+	check(err)
 	defer response.Body.Close()
 	return newLoad(address, conns, []byte(httpRequest), len(must(httputil.DumpResponse(response, true))))
 }
