@@ -14,6 +14,7 @@ import (
 
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/backend"
+	"github.com/coio-go/senders/coio"
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/exec/exectest"
@@ -184,6 +185,21 @@ func TestATaskThatHopsBetweenShortStepsIsNoStall(t *testing.T) {
 		defer log.Unlock()
 		if len(log.records) != 0 {
 			t.Errorf("logged %s", log.records)
+		}
+	})
+}
+
+func TestSendersSayWhatTheyWaitFor(t *testing.T) {
+	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		conn, _ := connected(t, c)
+		l, buf := listen(t, c), make([]byte, 1)
+		ends := fmt.Sprintf(" tcp %v->%v", conn.LocalAddr(), conn.RemoteAddr())
+		got := fmt.Sprintln(coio.ReadFull(conn, buf), coio.ReadUntil(conn, new(coio.Buffer), "\n"), conn.ReadBorrowed(1),
+			coio.WriteAllVector(conn, [][]byte{buf}), l.Accept(), c.Scheduler().ScheduleAt(time.Unix(0, 0).UTC()), c.Scheduler().Schedule())
+		want := fmt.Sprintln("read"+ends, "read"+ends, "read"+ends,
+			"write"+ends, "accept tcp", l.Addr(), "a wait until 1970-01-01T00:00:00Z", "its turn on a loop")
+		if got != want {
+			t.Errorf("got  %swant %s", got, want)
 		}
 	})
 }

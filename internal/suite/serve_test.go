@@ -253,3 +253,19 @@ func TestDrainOnClosesTheListenerAndSendsAValueAfterTheHandlers(t *testing.T) {
 		}
 	})
 }
+
+func TestServeClosesAConnectionWhoseHandlerCannotBeMade(t *testing.T) {
+	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		l := listen(t, c)
+		client := dialNet(t, l.Addr())
+		var told error
+		_, err := drive(c, l.ServeSenders(func(*coio.Conn) exec.Sender[exec.Unit] { panic("no handler") }, coio.OnError(func(err error) {
+			told = err
+			l.Discard()
+		})))
+		if _, panicked := errors.AsType[*exec.PanicError](told); !panicked || !errors.Is(err, net.ErrClosed) {
+			t.Errorf("was told of %v, and ended with %v", told, err)
+		}
+		wantHungUp(t, client)
+	})
+}
