@@ -6,6 +6,8 @@ import (
 	"io"
 	"time"
 
+	"golang.org/x/exp/constraints"
+
 	"github.com/coio-go/senders/backend"
 )
 
@@ -86,7 +88,7 @@ func (o Options) check() error {
 	)
 }
 
-func notNegative[T int | time.Duration](field string, v T) error {
+func notNegative[T constraints.Signed](field string, v T) error {
 	if v < 0 {
 		return fmt.Errorf("sim: %s of %v is negative", field, v)
 	}

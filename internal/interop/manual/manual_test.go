@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	_ "golang.org/x/sync/errgroup" // for the recipes
+
+	_ "github.com/coio-go/senders/backend/sim" // for the guide
 )
 
 const (
