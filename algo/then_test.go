@@ -10,6 +10,7 @@ import (
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/exec/exectest"
+	"github.com/coio-go/senders/internal/testenv"
 	"github.com/coio-go/senders/syncwait"
 )
 
@@ -97,4 +98,17 @@ func TestChainOfThensAppliesEachInOrderUntilOnePanics(t *testing.T) {
 	if wantPanicError(t, start(stage(stage(algo.Just(-1), 1), 2)), "oops"); !slices.Equal(calls, []int{1}) {
 		t.Errorf("stages %v ran", calls)
 	}
+}
+
+func TestBuildingAndRunningAllocatesOnceForEachStage(t *testing.T) {
+	const stages = 10
+	testenv.WantAllocs(t, stages, func() {
+		s := algo.Just(1)
+		for range stages - 1 {
+			s = algo.Then(s, func(n int) int { return n + 1 })
+		}
+		if got, err := syncwait.SyncWait(s); got != stages || err != nil {
+			t.Fatalf("got %v, %v", got, err)
+		}
+	})
 }

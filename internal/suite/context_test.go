@@ -446,3 +446,17 @@ func TestLoopOperationsDoNotAllocate(t *testing.T) {
 		})
 	})
 }
+
+func TestManyHopsAtOnceDoNotAllocate(t *testing.T) {
+	onEachContext(t, func(t *testing.T, c *backend.Context) {
+		var scope algo.Scope
+		testenv.WantAllocs(t, 0, func() {
+			for range 50 {
+				scope.Spawn(c.Scheduler().Schedule())
+			}
+			if n, err := c.Run(); n != 50 || err != nil {
+				t.Fatalf("Run returned %v, %v", n, err)
+			}
+		})
+	})
+}
