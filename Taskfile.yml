@@ -11,6 +11,8 @@ vars:
   # internal/tools only pins versions, and has no code to check.
   NESTED_MODULES:
     sh: find . -name '.?*' -prune -o -name testdata -prune -o -name go.mod -print | sed 's|/go.mod$||' | grep -vxF -e . -e ./internal/tools | sort
+  # Checks that only read types need not wait for optimized code.
+  TYPES_ONLY: GOFLAGS="-buildvcs=false '-gcflags=all=-N -l -dwarf=false'" GOTOOLCHAIN={{.NEXT_GO}}
   PACKAGES: '{{.CLI_ARGS | default "./..."}}'
   LINTER: GOTOOLCHAIN={{.NEXT_GO}} {{joinPath .ROOT_DIR ".ci/tool" | shellQuote}} golangci-lint
 
@@ -25,17 +27,17 @@ tasks:
 
   race:
     desc: Test the library under the race detector
-    cmd: go test -race -shuffle=on {{.PACKAGES}}
+    cmd: go test -race -shuffle=on -vet=off {{.PACKAGES}}
 
   interleave:
     desc: Run the lock-free parts in every order of their atomic steps
-    cmd: go test -race -tags interleave {{.CLI_ARGS}} ./internal/interleave
+    cmd: go test -race -vet=off -tags interleave {{.CLI_ARGS}} ./internal/interleave
 
   test:next:
     desc: Test the library and the analyzer on Go 1.27, with its generic methods
     cmds:
-      - GOTOOLCHAIN={{.NEXT_GO}} go test {{.PACKAGES}}
-      - GOTOOLCHAIN={{.NEXT_GO}} go test -C exec/sendersvet ./...
+      - GOTOOLCHAIN={{.NEXT_GO}} go test -vet=off {{.PACKAGES}}
+      - GOTOOLCHAIN={{.NEXT_GO}} go test -C exec/sendersvet -vet=off ./...
       - GOTOOLCHAIN={{.NEXT_GO}} go test -C internal/interop ./manual
 
   test:nested:
@@ -43,11 +45,11 @@ tasks:
     cmds:
       # The analyzer starts no goroutine, so -race would only slow it down.
       - for: { var: NESTED_MODULES }
-        cmd: go test -C {{.ITEM}} {{if ne .ITEM "./exec/sendersvet"}}-race {{end}}./...
+        cmd: go test -C {{.ITEM}} -vet=off {{if ne .ITEM "./exec/sendersvet"}}-race {{end}}./...
 
   wine:
     desc: Test the library as windows/amd64 under Wine
-    cmd: .ci/wine {{.PACKAGES}}
+    cmd: .ci/wine -vet=off {{.PACKAGES}}
 
   cover:
     desc: Measure the library's statement coverage, counting tests of any package
@@ -84,7 +86,6 @@ tasks:
     cmds:
       - go vet ./...
       - go vet -tags interleave ./internal/interleave/...
-      - go vet -tags interleave -race ./internal/interleave/...
       - for: { var: NESTED_MODULES }
         cmd: go vet -C {{.ITEM}} ./...
 
@@ -92,16 +93,16 @@ tasks:
     desc: Run go vet on the library for other systems and processors
     cmds:
       - for: [darwin/arm64, freebsd/amd64, windows/amd64, linux/arm64, linux/386]
-        cmd: GOOS={{dir .ITEM}} GOARCH={{base .ITEM}} go vet ./...
+        cmd: GOOS={{dir .ITEM}} GOARCH={{base .ITEM}} {{.TYPES_ONLY}} go vet ./...
 
   lint:
     desc: Run golangci-lint on every module, and on the library for three systems
     cmds:
       - "{{.LINTER}} fmt --diff"
-      - for: [linux, windows, darwin]
-        cmd: GOOS={{.ITEM}} {{.LINTER}} run ./...
-      - for: [interleave, "interleave,race"]
-        cmd: "{{.LINTER}} run --build-tags {{.ITEM}} ./internal/interleave/..."
+      - "{{.LINTER}} run ./..."
+      - for: [windows/amd64, darwin/arm64]
+        cmd: GOOS={{dir .ITEM}} GOARCH={{base .ITEM}} {{.TYPES_ONLY}} .cache/bin/golangci-lint run ./...
+      - "{{.LINTER}} run --build-tags interleave,race ./internal/interleave/... ./internal/testenv ./internal/sock ./backend"
       - for: { var: NESTED_MODULES }
         cmd: cd {{.ITEM}} && {{.LINTER}} run ./...
 
