@@ -10,10 +10,14 @@ import (
 
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/testenv"
 	"github.com/coio-go/senders/task"
 )
 
 func TestServeDoesNotLogAClientsResetAsAnError(t *testing.T) {
+	if testenv.Wine() {
+		t.Skip("Wine tells of a reset only to a read that is already waiting")
+	}
 	elsewhere := &net.OpError{Op: "read", Source: &net.TCPAddr{Port: 1}, Addr: &net.TCPAddr{Port: 2}, Err: hangUps[0]}
 	for name, test := range map[string]struct {
 		report func(reset error) error

@@ -63,7 +63,8 @@ func TestEitherSideMayFinishSendingFirst(t *testing.T) {
 
 func wantReset(t *testing.T, conn net.Conn) {
 	t.Helper()
-	if rest, err := io.ReadAll(conn); err == nil || errors.Is(err, os.ErrDeadlineExceeded) || len(rest) > 0 {
+	// Wine tells of a reset only to a read that is already waiting.
+	if rest, err := io.ReadAll(conn); err == nil && !testenv.Wine() || errors.Is(err, os.ErrDeadlineExceeded) || len(rest) > 0 {
 		t.Fatalf("got %.80q and %v, want a reset", rest, err)
 	}
 }
