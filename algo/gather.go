@@ -201,15 +201,25 @@ func (op *gather[T, R]) finish() {
 	f, worth := &op.group, addWorth(claim.Receipt{}, op.branches)
 	switch f.admit(worth) {
 	case abandon:
-		abandoned[R](f, dropValues(op.branches, noBranch)).Send(op.Release())
+		op.abandon()
 	case deliver:
 		var receipt claim.Receipt
 		if f.needsDisposers(worth) {
-			receipt.Disposal = f.disposal(disposerOf(op.branches))
+			receipt.Disposal = op.disposal()
 		}
 		value := op.packer.pack(op.branches, f)
 		f.forgetErrors()
 		drop.PassOn(f.claims.Parent(), receipt, value)
-		op.SetValue(value)
+		op.Release().SetValue(value)
 	}
 }
+
+// These two are apart to keep finish's frame small, since it often runs on a new stack.
+
+//go:noinline
+func (op *gather[T, R]) abandon() {
+	abandoned[R](&op.group, dropValues(op.branches, noBranch)).Send(op.Release())
+}
+
+//go:noinline
+func (op *gather[T, R]) disposal() *claim.Disposal { return op.group.disposal(disposerOf(op.branches)) }

@@ -46,19 +46,19 @@ func (op *goCall[T]) Start() {
 
 func (op *goCall[T]) run() {
 	ctx, _ := op.Env().Context()
-	need := stackNeedOf(reflect.ValueOf(op.f).Pointer())
-	size := need.reserve()
-	before := stackPosition()
+	needs := stackNeedsOf(reflect.ValueOf(op.f).Pointer())
+	size, before := needs.call.reserve(), stackPosition()
 	v, err := fault.CallErr(op.f, ctx, &op.Slot)
-	need.learn(size, stackPosition() != before)
+	needs.call.learn(size, stackPosition() != before)
 	r := op.Release()
-	if b, ok := r.(interface{ isLast() bool }); ok && b.isLast() {
-		growStack[[2 << 10]byte](false) // for the chain of completions
-	}
-	if err == nil {
-		r.SetValue(v)
-	} else {
+	if err != nil {
 		sendError(ctx, r, err)
+	} else if b, ok := r.(interface{ isLast() bool }); ok && b.isLast() {
+		size, before = needs.completions.reserve(), stackPosition()
+		r.SetValue(v)
+		needs.completions.learn(size, stackPosition() != before)
+	} else {
+		r.SetValue(v)
 	}
 }
 

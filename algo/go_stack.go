@@ -16,10 +16,16 @@ type stackNeed struct{ doublings atomic.Uint32 }
 // maxDoublings leads to 16 KiB, the largest stack that the runtime keeps at hand.
 const maxDoublings = 3
 
-// Functions that collide here only make each other's guess worse.
-var stackNeeds [256]stackNeed
+// stackNeeds are those of a function, and of the completions that follow when it is the last
+// of several to return.
+type stackNeeds struct{ call, completions stackNeed }
 
-func stackNeedOf(code uintptr) *stackNeed { return &stackNeeds[code/32%uintptr(len(stackNeeds))] }
+// Functions that collide here only make each other's guess worse.
+var stackNeedTable [256]stackNeeds
+
+func stackNeedsOf(code uintptr) *stackNeeds {
+	return &stackNeedTable[code/32%uintptr(len(stackNeedTable))]
+}
 
 // reserve grows the caller's stack, and returns the doublings. Now and then it tries fewer.
 func (n *stackNeed) reserve() uint32 {
