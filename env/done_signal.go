@@ -2,100 +2,76 @@ package env
 
 import (
 	"context"
-	"reflect"
-	"runtime"
 	"sync"
 	"time"
 	"unsafe"
 	"weak"
 
 	"github.com/coio-go/senders/internal/bubble"
+	"github.com/coio-go/senders/internal/list"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
 )
 
-// A doneSignal is the Done channel of a [tokenContext], with the standard context
-// that it belongs to.
+// A doneSignal tells those who wait for a [tokenContext] that it has ended: whoever has its
+// Done channel, and the signals of the contexts below it.
 //
-// Once the context has outlived its source, the signal is registered with the
-// context's parents, and no one will call a cancel function to undo that. So that
-// a long-lived parent does not collect them, the garbage collector does, in two
-// stages. When the context is unreachable, only its channel can still be waited
-// for, and the signal keeps just a weak pointer to that. When the channel is
-// unreachable too, the registrations end.
+// While the context's run lasts, its source fires the signal. Afterwards the signal watches
+// the context's parents and deadline, until it fires or the collector finds it unused.
 type doneSignal struct {
-	reason atomic.Pointer[stopReason] // set once the channel is closed
+	reason    atomic.Pointer[stopReason] // set once the channel is closed
+	followers StopSource                 // stopped after that, with no lock held
 
-	mu       sync.Mutex
-	trigger  atomic.Pointer[trigger] // nil after the first stage; read without the lock too
-	channel  weak.Pointer[byte]
-	watching bool
-	stops    []func() bool
-	timer    *time.Timer
+	mu      sync.Mutex
+	trigger atomic.Pointer[trigger] // made on demand; read without the lock too
+	channel weak.Pointer[byte]      // replaces trigger once the context is unreachable
+	watches []parentWatch
+	timer   *time.Timer
+
+	watching, isRecent bool
+	recent             list.Link[recentContext] // guarded by newlyWatching
+	oneWatch           [1]parentWatch
 }
 
-// A trigger is the parent of one standard context. Only a parent can choose the
-// error, and so have that context and all that derive from it report a deadline.
-type trigger struct {
-	child  context.Context
-	pulled atomic.Pointer[triggerEnd] // the child's Value reads it from any goroutine
-	notify func()                     // cancels the child with err
-	cancel context.CancelFunc         // unused: the child is registered with nothing else
+// A parentWatch fires a signal when one parent of its context ends. It keeps that parent
+// reachable, so that the parent goes on watching too.
+type parentWatch struct {
+	signal   *doneSignal
+	parent   context.Context
+	callback StopCallback // with the followers of a tokenContext
+	stop     func() bool  // for any other
 }
 
-type triggerEnd struct {
-	err       error
-	withCause context.Context
-}
+func (w *parentWatch) HandleStop() { w.signal.fire(reasonOf(w.parent)) }
 
-var neverClosed = make(chan struct{})
-
-func (t *trigger) Done() <-chan struct{}       { return neverClosed }
-func (t *trigger) Deadline() (time.Time, bool) { return time.Time{}, false }
-
-func (t *trigger) Err() error {
-	if end := t.pulled.Load(); end != nil {
-		return end.err
+// standard returns the context whose Done channel s closes.
+func (s *doneSignal) standard() context.Context {
+	if t := s.trigger.Load(); t != nil {
+		return t.child
 	}
-	return nil
-}
-
-// Value is how package context finds the cause.
-func (t *trigger) Value(key any) any {
-	if end := t.pulled.Load(); end != nil {
-		return end.withCause.Value(key)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.trigger.Load() == nil {
+		t := newTrigger()
+		if r := s.reason.Load(); r != nil {
+			t.pull(r)
+		}
+		s.trigger.Store(t)
 	}
-	return nil
-}
-
-// AfterFunc is how package context attaches the child.
-func (t *trigger) AfterFunc(f func()) (stop func() bool) {
-	t.notify = f
-	return func() bool { return false }
-}
-
-func (t *trigger) pull(r *stopReason) {
-	withCause, cancel := context.WithCancelCause(context.Background())
-	cancel(r.cause)
-	t.pulled.Store(&triggerEnd{r.err, withCause})
-	t.notify()
-}
-
-func newDoneSignal() *doneSignal {
-	s, t := new(doneSignal), new(trigger)
-	t.child, t.cancel = context.WithCancel(t)
-	s.trigger.Store(t)
-	return s
+	return s.trigger.Load().child
 }
 
 // fire closes the channel, unless it has been.
 func (s *doneSignal) fire(r *stopReason) {
-	if s.reason.Load() != nil {
-		return
+	if s.reason.Load() == nil && s.closeChannel(r) {
+		s.followers.RequestStop()
 	}
+}
+
+func (s *doneSignal) closeChannel(r *stopReason) (first bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.reason.Load() != nil {
-		return
+		return false
 	}
 	if t := s.trigger.Load(); t != nil {
 		t.pull(r)
@@ -105,59 +81,75 @@ func (s *doneSignal) fire(r *stopReason) {
 	}
 	s.reason.Store(r)
 	s.unwatch()
-}
-
-// unwatch needs the lock.
-func (s *doneSignal) unwatch() {
-	for _, stop := range s.stops {
-		stop()
-	}
-	if s.timer != nil {
-		s.timer.Stop()
-	}
-	s.stops, s.timer = nil, nil
+	return true
 }
 
 // watch has s fire when c's deadline passes or one of its parents is done.
 func (s *doneSignal) watch(c *tokenContext) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.reason.Load() != nil || s.watching {
-		return
+	if ended := s.beginWatching(c); ended != nil {
+		s.fire(reasonOf(ended))
 	}
-	s.watching = true
+}
+
+// beginWatching returns a parent that has ended already, if it finds one.
+func (s *doneSignal) beginWatching(c *tokenContext) (ended context.Context) {
+	// Making a parent's signal may fire it, and so must come before the lock.
 	for parent := range c.parents {
-		s.stops = append(s.stops, context.AfterFunc(parent, func() { s.fire(reasonOf(parent)) }))
-	}
-	now := time.Now()
-	if !c.deadline.IsZero() {
-		s.timer = time.AfterFunc(c.deadline.Sub(now), func() { s.fire(&expired) })
-	}
-	// The collector's goroutine may not touch what belongs to a synctest bubble.
-	if (s.stops != nil || s.timer != nil) && !bubble.Made(now) {
-		runtime.AddCleanup(c, contextCollected, weak.Make(s))
-	}
-}
-
-func contextCollected(signal weak.Pointer[doneSignal]) {
-	s := signal.Value()
-	if s == nil || s.reason.Load() != nil {
-		return
+		if p, ok := parent.(*tokenContext); ok {
+			p.doneSignal()
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.reason.Load() == nil {
-		channel := (*byte)(reflect.ValueOf(s.trigger.Load().child.Done()).UnsafePointer()) // It keeps the channel alive.
-		s.channel = weak.Make(channel)
-		s.trigger.Store(nil)
-		runtime.AddCleanup(channel, channelCollected, signal)
+	if s.reason.Load() != nil || s.watching || c.parent == nil && c.deadline.IsZero() {
+		return nil
+	}
+	s.watching, s.watches = true, s.oneWatch[:0]
+	if len(c.others) > 0 {
+		s.watches = make([]parentWatch, 0, len(c.others)+1) // A callback must not move.
+	}
+	for parent := range c.parents {
+		s.watches = append(s.watches, parentWatch{signal: s, parent: parent})
+		w := &s.watches[len(s.watches)-1]
+		if p, ok := parent.(*tokenContext); !ok {
+			w.stop = context.AfterFunc(parent, w.HandleStop)
+		} else if !w.callback.TryRegister(p.doneSignal().followers.Token(), w) {
+			return parent
+		}
+	}
+	// Other goroutines may not touch what belongs to a synctest bubble.
+	now := time.Now()
+	inBubble := bubble.Made(now)
+	if inBubble || c.deadline.Sub(now) <= nearDeadline {
+		s.startTimer(c.deadline)
+	}
+	if !inBubble {
+		s.isRecent = true
+		newlyWatching.add(&s.recent, c)
+	}
+	return nil
+}
+
+// startTimer needs the lock, as does unwatch.
+func (s *doneSignal) startTimer(deadline time.Time) {
+	if s.timer == nil && !deadline.IsZero() {
+		s.timer = time.AfterFunc(time.Until(deadline), func() { s.fire(&expired) })
 	}
 }
 
-func channelCollected(signal weak.Pointer[doneSignal]) {
-	if s := signal.Value(); s != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.unwatch()
+func (s *doneSignal) unwatch() {
+	for i := range s.watches {
+		if w := &s.watches[i]; w.stop != nil {
+			w.stop()
+		} else {
+			w.callback.Unregister()
+		}
 	}
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	if s.isRecent {
+		newlyWatching.remove(&s.recent)
+	}
+	s.watches, s.timer = nil, nil
 }

@@ -13,8 +13,9 @@ type stopReason struct {
 }
 
 var (
-	cancelled = stopReason{err: context.Canceled, cause: context.Canceled}
-	expired   = stopReason{err: context.DeadlineExceeded, cause: context.DeadlineExceeded}
+	cancelled       = stopReason{err: context.Canceled, cause: context.Canceled}
+	callerCancelled = stopReason{err: context.Canceled, cause: context.Canceled, inherited: true}
+	expired         = stopReason{err: context.DeadlineExceeded, cause: context.DeadlineExceeded}
 )
 
 // reasonOf returns the reason of a context that is done.
@@ -23,7 +24,11 @@ func reasonOf(ctx context.Context) *stopReason {
 		_ = c.Err() // If only its channel has been closed so far, this works the reason out.
 		return c.reason.Load()
 	}
-	return &stopReason{err: ctx.Err(), cause: context.Cause(ctx), inherited: true}
+	cause := context.Cause(ctx)
+	if cause == context.Canceled && ctx.Err() == cause { //nolint:errorlint // The usual end, bare.
+		return &callerCancelled
+	}
+	return &stopReason{err: ctx.Err(), cause: cause, inherited: true}
 }
 
 // RequestStopCause is like [StopSource.RequestStop], and gives the cause if this

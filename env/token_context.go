@@ -142,7 +142,7 @@ func (c *tokenContext) Done() <-chan struct{} { return c.standard().Done() }
 
 // standard returns the standard context behind Done, which the signal has only while c is reachable.
 func (c *tokenContext) standard() context.Context {
-	inner := c.doneSignal().trigger.Load().child
+	inner := c.doneSignal().standard()
 	runtime.KeepAlive(c)
 	return inner
 }
@@ -151,7 +151,7 @@ func (c *tokenContext) doneSignal() *doneSignal {
 	if signal := c.signal.Load(); signal != nil {
 		return signal
 	}
-	signal := newDoneSignal()
+	signal := new(doneSignal)
 	if !c.signal.CompareAndSwap(nil, signal) {
 		return c.signal.Load()
 	}
