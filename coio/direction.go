@@ -14,6 +14,7 @@ import (
 	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/loop"
+	"github.com/coio-go/senders/internal/ready"
 	"github.com/coio-go/senders/task"
 )
 
@@ -252,13 +253,32 @@ func (w *callWaiter) Prefetch() {
 
 func (w *callWaiter) Start() {
 	w.Begin()
-	d, outer := w.direction, w.Slot.Env()
-	if !w.triesAfterStop && outer.StopToken().StopRequested() {
+	if w.begun || w.beginUnder(w.Slot.Env()) {
+		w.child.Connect(w).Start()
+	} else {
 		w.SetStopped()
-		return
 	}
-	w.begun, w.env = true, outer.WithStopToken(d.deadline.begin(outer.StopToken(), d.cancel))
-	w.child.Connect(w).Start()
+}
+
+// TryAwait implements [ready.Awaitable].
+func (w *callWaiter) TryAwait(a ready.Attempt, result any) bool {
+	child, ok := w.child.(ready.Awaitable)
+	if !ok || !w.beginUnder(*a.Env) {
+		return false
+	}
+	done := child.TryAwait(ready.Attempt{Env: &w.env, Parking: a.Parking}, result)
+	if p := a.Parking; p != nil && p.Parked {
+		p.Wait.(*parkedCall).adapter = w // No other wait is a direction's.
+	}
+	return done
+}
+
+// beginUnder reports false, and does nothing, if the call must not be made.
+func (w *callWaiter) beginUnder(outer env.Env) bool {
+	if d := w.direction; w.triesAfterStop || !outer.StopToken().StopRequested() {
+		w.begun, w.env = true, outer.WithStopToken(d.deadline.begin(outer.StopToken(), d.cancel))
+	}
+	return w.begun
 }
 
 func (w *callWaiter) block() (int, error) {

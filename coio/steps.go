@@ -92,6 +92,24 @@ func stepsAttributes(a, b *object) exec.Attributes {
 
 // run begins p, on the streams whose objects are a and b. They may be the same.
 func (op *stepper[T]) run(p plan[T], a, b *object) {
+	op.begin(p, a, b)
+	if op.advance(0) {
+		op.trampoline.Run(op)
+	}
+}
+
+// runAfter is run for a plan whose first step has been made, under o's token cancel. first
+// stands in for that step, and sends its result.
+func (op *stepper[T]) runAfter(p plan[T], o *object, cancel env.StopToken, first exec.Sender[int]) {
+	op.begin(p, o, o)
+	op.cancels = [2]env.StopToken{cancel, cancel}
+	if op.advance(0) {
+		op.step.sender = first
+		op.trampoline.Run(op)
+	}
+}
+
+func (op *stepper[T]) begin(p plan[T], a, b *object) {
 	op.Begin()
 	outer := op.Slot.Env()
 	op.plan, op.env, op.claim = p, outer.EarlierStep(), outer.Claim()
@@ -105,9 +123,6 @@ func (op *stepper[T]) run(p plan[T], a, b *object) {
 		if o != nil {
 			op.cancels[i] = o.handle.Token()
 		}
-	}
-	if op.advance(0) {
-		op.trampoline.Run(op)
 	}
 }
 

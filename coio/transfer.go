@@ -8,6 +8,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/ready"
 )
@@ -44,9 +45,14 @@ func (s *transfer) Connect(r exec.Receiver[int]) exec.Operation {
 	return op
 }
 
-// TryAwait implements [ready.Awaitable], for a read of what is in the page cache. A socket's
-// calls cost less when its loop makes them together.
+// TryAwait implements [ready.Awaitable]. It makes only a read of what is in the page cache. A
+// socket's calls cost less when its loop makes them together.
 func (s *transfer) TryAwait(a ready.Attempt, result any) bool {
+	if c := s.object.park(a, result); c != nil {
+		c.sender = s
+		c.start(s.op, s.buf)
+		return false
+	}
 	h := &s.object.handle
 	if h.Kind != driver.File || h.Direct || s.op != driver.Read {
 		return false
@@ -97,27 +103,28 @@ func (op *transferOp) end() (transfer, exec.Receiver[int]) {
 }
 
 func (op *transferOp) Finish() {
-	c, n, err := op.claim, op.call.N, op.call.Err
+	c, result := op.claim, op.object.resultOf(&op.call.Request)
 	s, r := op.end()
-	switch {
-	case err == nil && n == 0 && s.op == driver.Read && len(s.buf) > 0:
-		err = io.EOF
-	case err == nil:
-	case errors.Is(err, exec.ErrStopped):
-		r.SetStopped()
-		return
-	default:
-		n, err = 0, s.object.fail(transferName(s.op), err)
-	}
 	// A read at an offset takes nothing.
-	mustAsk := !isFree(c) && s.op == driver.Read && s.object.handle.Kind != driver.File
-	switch {
-	case mustAsk && !s.object.takeRead(c, s.buf[:n], err):
+	mustAsk := result.Channel != exec.Stopped && !isFree(c) && s.op == driver.Read && s.object.handle.Kind != driver.File
+	if mustAsk && !s.object.takeRead(c, s.buf[:result.Value], result.Err) {
 		standBy(s.object, c, r, new(s))
-	case err != nil:
-		r.SetError(err)
+	} else {
+		result.Send(r)
+	}
+}
+
+// resultOf returns the completion of a read or write on o that has finished.
+func (o *object) resultOf(r *driver.Request) exec.Result[int] {
+	switch {
+	case r.Err == nil && r.N == 0 && r.Op == driver.Read && len(r.Buf) > 0:
+		return fault.Failure[int](io.EOF)
+	case r.Err == nil:
+		return exec.Result[int]{Value: r.N}
+	case errors.Is(r.Err, exec.ErrStopped):
+		return fault.Failure[int](nil)
 	default:
-		r.SetValue(n)
+		return fault.Failure[int](o.fail(transferName(r.Op), r.Err))
 	}
 }
 

@@ -8,7 +8,9 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/claim"
+	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/loop"
+	"github.com/coio-go/senders/internal/ready"
 )
 
 // A Reader is a stream that can be read, as [Conn.ReadSome] does. A read that fails
@@ -101,7 +103,31 @@ func (s *whole[S]) Attributes() exec.Attributes {
 
 func (s *whole[S]) String() string { return awaitedOn(s.stream, s.kind.reads) }
 
-func (s *whole[S]) Connect(r exec.Receiver[int]) exec.Operation {
+// TryAwait implements [ready.Awaitable].
+func (s *whole[S]) TryAwait(a ready.Attempt, result any) bool {
+	conn, ok := any(s.stream).(*Conn)
+	if !ok {
+		return false
+	}
+	op := driver.Write
+	if s.kind.reads {
+		op = driver.Read
+	}
+	if c := conn.park(a, result); c != nil {
+		c.whole = s
+		c.start(op, s.buf)
+	}
+	return false
+}
+
+func (s *whole[S]) goOn(r exec.Receiver[int], cancel env.StopToken, first exec.Sender[int]) {
+	op := s.connect(r)
+	op.runAfter(op, objectOf(s.stream), cancel, first)
+}
+
+func (s *whole[S]) Connect(r exec.Receiver[int]) exec.Operation { return s.connect(r) }
+
+func (s *whole[S]) connect(r exec.Receiver[int]) *wholeOp[S] {
 	op, ok := s.kind.ops.Get().(*wholeOp[S])
 	if !ok {
 		op = new(wholeOp[S])

@@ -170,6 +170,7 @@ func await[T any](t *Task, s exec.Sender[T], mayUnwind bool) (T, error) {
 		a.start(f, s)
 		if f.state.Load() != completed {
 			f.inline = 0
+			f.parking.Keep(nil) // This wait may be a long one.
 			if f.mustYield() {
 				f.co.Yield()
 			}
@@ -278,13 +279,19 @@ func (a *awaiter[T]) awaitAfterExit(f *fiber) {
 func (a *awaiter[T]) OnlyPosts(ready.Attempt) bool { return a.fiber.pool != nil }
 
 // Prefetch implements [driver.Prefetcher]. The fiber may still be on its way to suspension,
-// on another goroutine, so this reads only what that leaves alone.
-func (a *awaiter[T]) Prefetch() {
-	f := a.fiber
+// on another goroutine, so this reads only what that leaves alone: a field in each cache line.
+func (f *fiber) Prefetch() {
 	f.state.Load()
-	runtime.KeepAlive(f.root.active)
-	runtime.KeepAlive(f.afterStop)
+	runtime.KeepAlive(f.parking.Loop)
 	runtime.KeepAlive(f.ownHop)
+	runtime.KeepAlive(f.afterStop)
+	runtime.KeepAlive(f.root.active)
+	runtime.KeepAlive(f.scheduler)
+}
+
+// Prefetch implements [driver.Prefetcher].
+func (a *awaiter[T]) Prefetch() {
+	a.fiber.Prefetch()
 	exec.AttributesOf(a.sender)
 }
 

@@ -49,36 +49,37 @@ const completedTwice = "task: broken rule: exactly one completion follows each S
 // tasks that each awaits directly. Its plain fields belong to whoever is
 // running or resuming it, and state hands them over.
 type fiber struct {
+	// What each await touches comes first, so that it takes few cache lines.
 	co      coro.Coroutine
 	pool    *fiberPool // nil unless the scheduler is a context's
 	state   atomic.Uint32
+	jobDone bool
+	marked  bool          // it has yielded with its suspension marked
+	over    bool          // a stand-in has run it to its end, and the consumer or a worker is to finish it
 	parking ready.Parking // has its node
 	wake    func()        // if set, it is called in place of resuming the fiber
-	root    Task
-	index   int // in pool.fibers
-	workerState
-
-	job       job // nil once the fiber has completed its receiver
-	jobDone   bool
-	marked    bool             // it has yielded with its suspension marked
-	over      bool             // a stand-in has run it to its end, and the consumer or a worker is to finish it
-	escaped   *exec.PanicError // from a completion that ran on the fiber
-	exitSent  bool             // that completion's Goexit has been sent as an error
-	scheduler exec.Scheduler
-	env       env.Env
+	report  *Info         // set when the fiber is resumed only to describe itself
+	ownHop  any           // the Schedule of its loop, or nil
+	env     env.Env
 
 	// Of the awaits of the job and of the tasks that it awaits directly.
 	inline    int // in a row that needed no suspension
 	afterStop int
-	memo      fault.Memo
+	awaiters  typecache.Cache // kept so that awaiting allocates nothing
+
+	root      Task
+	scheduler exec.Scheduler
 	callers   callerCache
+	memo      fault.Memo
+	index     int // in pool.fibers
+	workerState
 
-	report    *Info  // set when the fiber is resumed only to describe itself
-	goroutine uint64 // known only if stalls are reported
+	job       job              // nil once the fiber has completed its receiver
+	escaped   *exec.PanicError // from a completion that ran on the fiber
+	exitSent  bool             // that completion's Goexit has been sent as an error
+	goroutine uint64           // known only if stalls are reported
 
-	// Kept so that awaiting allocates nothing.
-	awaiters typecache.Cache
-	ownHop   any // the Schedule of its loop, or nil
+	// Senders that are kept for the next await of their kind.
 	hop      exec.Sender[exec.Unit]
 	giveWay  exec.Sender[exec.Unit]
 	sleep    exec.Sender[exec.Unit]
@@ -113,10 +114,7 @@ func fiberFor(j job) (f *fiber) {
 func (f *fiber) assign(j job) { f.job, f.env, f.inline, f.afterStop = j, j.environment(), 0, 0 }
 
 func (f *fiber) unassign() (j job) {
-	if wait := f.parking.Wait; wait != nil {
-		f.parking.Wait = nil
-		wait.Forget()
-	}
+	f.parking.Keep(nil)
 	j, f.job, f.env, f.memo = f.job, nil, env.Env{}, fault.Memo{}
 	return j
 }

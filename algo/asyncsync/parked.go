@@ -24,13 +24,10 @@ func park[T any](spares *sync.Pool, req request[T], at site, a ready.Attempt, re
 	token := a.Env.StopToken()
 	w, ok := p.Wait.(*waiter[T])
 	if !ok || w.site.list != at.list || w.token != token {
-		if p.Wait != nil {
-			p.Wait.Forget()
-		}
 		w = spareWaiter[T](spares)
+		p.Keep(w) // It comes first, since the old wait may have the token's one quick slot.
 		w.site, w.token, w.parking, w.prompt, w.registered = at, token, p, true, true
 		w.stopSeen = !w.callback.TryRegister(token, w)
-		p.Wait = w
 	}
 	if w.stopSeen {
 		result.Channel = exec.Stopped
@@ -41,12 +38,12 @@ func park[T any](spares *sync.Pool, req request[T], at site, a ready.Attempt, re
 	return false
 }
 
-// Take is for [ready.Parking].
+// Take implements [ready.Wait].
 func (w *waiter[T]) Take(result any) {
 	*result.(*exec.Result[T]), w.result, w.request = w.result, exec.Result[T]{}, nil
 }
 
-// Forget is for [ready.Parking]. A call of HandleStop that cannot be prevented must not find
+// Forget implements [ready.Wait]. A call of HandleStop that cannot be prevented must not find
 // w reused.
 func (w *waiter[T]) Forget() {
 	if w.callback.Unregister() {

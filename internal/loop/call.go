@@ -67,14 +67,24 @@ func (c *Call) Start(h *Handle, token env.StopToken, caller Caller) {
 // StartUnder is like Start, for a later part of an operation that took cancel from
 // h when it began.
 func (c *Call) StartUnder(h *Handle, token, cancel env.StopToken, caller Caller) {
-	c.caller, c.handle, c.tokens = caller, h, [2]env.StopToken{token, cancel}
-	c.phase, c.cancelled, c.forClose = queued, false, false
-	c.Handle, c.Owner, c.Begun, c.Tag, c.N, c.Err = &h.Handle, c, false, 0, 0, nil
-	c.node.Runner = c
+	c.begin(h, token, cancel, caller)
 	if !h.loop.Post(&c.node) {
 		c.Err = ErrClosed
 		c.finish()
 	}
+}
+
+// StartOwn is a cheaper StartUnder, on the terms of [Loop.PostOwn].
+func (c *Call) StartOwn(h *Handle, token, cancel env.StopToken, caller Caller) {
+	c.begin(h, token, cancel, caller)
+	h.loop.PostOwn(&c.node)
+}
+
+func (c *Call) begin(h *Handle, token, cancel env.StopToken, caller Caller) {
+	c.caller, c.handle, c.tokens = caller, h, [2]env.StopToken{token, cancel}
+	c.phase, c.cancelled, c.forClose = queued, false, false
+	c.Handle, c.Owner, c.Begun, c.Tag, c.N, c.Err = &h.Handle, c, false, 0, 0, nil
+	c.node.Runner = c
 }
 
 // Run implements [Runner].
@@ -177,6 +187,8 @@ func (c *Call) await() {
 func (c *Call) Prefetch() {
 	h := c.handle
 	runtime.KeepAlive(h.FD)
+	runtime.KeepAlive(c.phase)
+	runtime.KeepAlive(c.link.Next())
 	h.leftovers.Load()
 	c.tokens[1].StopRequested()
 	if len(c.Buf) > 0 {

@@ -36,12 +36,24 @@ type Parking struct {
 	Loop   *loop.Loop
 	Node   loop.Node
 	Parked bool
-	// Wait is kept until the task ends, so that the next can be the same one.
-	Wait interface {
-		// Take moves the result out, as TryAwait would have.
-		Take(result any)
-		Forget()
+	// Wait is kept until the task waits for something else, so that the next can be the same one.
+	Wait Wait
+}
+
+// A Wait is what a task is parked on.
+type Wait interface {
+	// Take moves the result out, as TryAwait would have.
+	Take(result any)
+	// Forget says that the task has no more use for the wait.
+	Forget()
+}
+
+// Keep replaces p's wait with w, which may be nil.
+func (p *Parking) Keep(w Wait) {
+	if p.Wait != nil {
+		p.Wait.Forget()
 	}
+	p.Wait = w
 }
 
 // An Awaitable is a sender that a task can try. Unlike a Source, it may run a user's

@@ -13,3 +13,10 @@ import (
 
 func read(h *driver.Handle, buf []byte) (int, error)  { return syscall.Read(int(h.FD), Clip(buf)) }
 func write(h *driver.Handle, buf []byte) (int, error) { return syscall.Write(int(h.FD), Clip(buf)) }
+
+// TransferEach is [Transfer] for each request of a batch, and stores the results.
+func TransferEach(batch []*driver.Request) {
+	for _, r := range batch {
+		r.N, r.Err = Transfer(r)
+	}
+}

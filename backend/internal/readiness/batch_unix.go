@@ -29,9 +29,7 @@ func (t *Table) Flush() (completed bool, err error) {
 			return completed, err
 		}
 	} else {
-		for _, r := range t.batch {
-			r.N, r.Err = sock.Transfer(r)
-		}
+		sock.TransferEach(t.batch)
 	}
 	for _, r := range t.batch {
 		r.Tag = 0
