@@ -62,8 +62,11 @@ func (w *waiter[T]) resumeOn(l *loop.Loop) bool {
 
 // unlockOn is unlock for a caller that is l's consumer, unless l is nil.
 func (m *monitor) unlockOn(l *loop.Loop) {
-	for !m.decided.Empty() && m.decided.Front().Item.resumeOn(l) {
-		m.decided.Pop()
+	for ; !m.decided.Empty(); m.decided.Pop() {
+		if !m.decided.Front().Item.resumeOn(l) {
+			m.unlock()
+			return
+		}
 	}
-	m.unlock()
+	m.mu.Unlock()
 }

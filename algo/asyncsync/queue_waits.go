@@ -33,13 +33,14 @@ func (p *push[T]) TryAwait(a ready.Attempt, result any) bool {
 
 // pushNow needs the monitor. It reports false if the push would have to wait.
 func (q *Queue[T]) pushNow(item T, result *exec.Result[exec.Unit]) bool {
-	var a attempt[exec.Unit]
-	if q.put(item, &a) != done {
+	if !q.closed && q.len() < q.capacity { // The usual case, which needs no attempt.
+		q.items.Push(item)
+	} else if a := new(attempt[exec.Unit]); q.put(item, a) == done {
+		*result = a.result
+	} else {
 		return false
 	}
-	if a.result.Err != nil {
-		*result = a.result
-	} else if !q.poppers.Empty() {
+	if !q.poppers.Empty() {
 		q.serveAll()
 	}
 	return true
@@ -133,19 +134,18 @@ func (p *pop[T]) Lend(ready.Attempt) (T, uint64, bool) {
 
 // popNow needs the monitor. It reports false if the pop would have to wait.
 func (p *pop[T]) popNow(result *exec.Result[T]) (number uint64, ok bool) {
-	var a attempt[T]
-	if p.try(&a) != done {
+	q := (*Queue[T])(p)
+	if q.len() > 0 { // As in pushNow.
+		result.Value, number = q.takeOldest()
+	} else if a := new(attempt[T]); p.try(a) == done {
+		*result, number = a.result, a.number
+	} else {
 		return 0, false
 	}
-	if a.result.Err != nil {
-		*result = a.result
-	} else {
-		result.Value = a.result.Value
+	if !q.pushers.Empty() {
+		q.serveAll()
 	}
-	if !p.pushers.Empty() {
-		(*Queue[T])(p).serveAll()
-	}
-	return a.number, true
+	return number, true
 }
 
 func (p *pop[T]) try(a *attempt[T]) outcome {

@@ -195,14 +195,20 @@ func (r Ref) ask(flags uint32) bool {
 	return true
 }
 
+// mark also does what keep does, with one atomic write for each holder.
 func (r Ref) mark(flags uint32) {
-	r.keep()
-	for at := r; !at.Free(); at = at.holder.group.above() {
+	at := r
+	for ; !at.Free(); at = at.holder.group.parent {
 		if at.path&throughFunction != 0 && flags&taken != 0 {
 			flags |= transformed
 		}
-		at.holder.flags.Or(flags)
+		at.holder.flags.Or(flags | kept)
+		if at.holder.group.gathers {
+			at = at.holder.group.parent
+			break
+		}
 	}
+	at.keep()
 }
 
 // Reversible reports whether an algorithm above might ask for the value to be put
