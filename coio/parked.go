@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/driver"
@@ -31,7 +30,8 @@ type parkedRun struct {
 	result *exec.Result[int] // the task's
 	cancel env.StopToken     // the object's, as of the call's beginning
 	// whole, if set, is what the call is the first step of. Most need no other.
-	whole wholeSender
+	whole   wholeSender
+	stepper exec.Receiver[int] // the whole's operation, if it comes to that
 
 	// These, if set, are only prefetched.
 	sender  *transfer
@@ -87,13 +87,23 @@ func (c *parkedCall) Prefetch() {
 func (c *parkedCall) Finish() {
 	result, size := c.object.resultOf(&c.call.Request), len(c.call.Buf)
 	c.call.Buf = nil
-	switch {
-	case c.whole == nil || result.Channel == exec.Value && result.Value == size:
+	if c.whole == nil || result.Channel == exec.Value && result.Value == size {
 		c.resume(result)
-	default:
-		c.whole.goOn(c, c.cancel, algo.Dematerialize(algo.Just(result)))
+		return
 	}
+	*c.result = result
+	c.whole.goOn(c, c.cancel, (*firstStep)(c))
 }
+
+// A firstStep is a parkedCall as the sender of the result that it has had.
+type firstStep parkedCall
+
+func (s *firstStep) Connect(r exec.Receiver[int]) exec.Operation {
+	s.stepper = r
+	return s
+}
+
+func (s *firstStep) Start() { s.result.Send(s.stepper) }
 
 // These three make c the receiver of the rest of a whole, which completes on the loop.
 

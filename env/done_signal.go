@@ -21,15 +21,16 @@ type doneSignal struct {
 	reason    atomic.Pointer[stopReason] // set once the channel is closed
 	followers StopSource                 // stopped after that, with no lock held
 
-	mu      sync.Mutex
-	trigger atomic.Pointer[trigger] // made on demand; read without the lock too
-	channel weak.Pointer[byte]      // replaces trigger once the context is unreachable
-	watches []parentWatch
-	timer   *time.Timer
+	watching atomic.Bool    // whoever sets it makes the watches
+	oneWatch [1]parentWatch // room for them
 
-	watching, isRecent bool
-	recent             list.Link[recentContext] // guarded by newlyWatching
-	oneWatch           [1]parentWatch
+	mu       sync.Mutex
+	trigger  atomic.Pointer[trigger] // made on demand; read without the lock too
+	channel  weak.Pointer[byte]      // replaces trigger once the context is unreachable
+	watches  []parentWatch
+	timer    *time.Timer
+	isRecent bool
+	recent   list.Link[recentContext] // guarded by newlyWatching
 }
 
 // A parentWatch fires a signal when one parent of its context ends. It keeps that parent
@@ -39,6 +40,14 @@ type parentWatch struct {
 	parent   context.Context
 	callback StopCallback // with the followers of a tokenContext
 	stop     func() bool  // for any other
+}
+
+func (w *parentWatch) begin() {
+	if p, ok := w.parent.(*tokenContext); ok {
+		w.callback.Register(p.doneSignal().followers.Token(), w)
+	} else {
+		w.stop = context.AfterFunc(w.parent, w.HandleStop)
+	}
 }
 
 func (w *parentWatch) HandleStop() { w.signal.fire(reasonOf(w.parent)) }
@@ -86,36 +95,25 @@ func (s *doneSignal) closeChannel(r *stopReason) (first bool) {
 
 // watch has s fire when c's deadline passes or one of its parents is done.
 func (s *doneSignal) watch(c *tokenContext) {
-	if ended := s.beginWatching(c); ended != nil {
-		s.fire(reasonOf(ended))
+	if c.parent == nil && c.deadline.IsZero() || s.watching.Swap(true) {
+		return
 	}
-}
-
-// beginWatching returns a parent that has ended already, if it finds one.
-func (s *doneSignal) beginWatching(c *tokenContext) (ended context.Context) {
-	// Making a parent's signal may fire it, and so must come before the lock.
+	// To ask a parent anything may fire s, so this holds no lock.
+	watches := s.oneWatch[:0]
+	if len(c.others) > 0 {
+		watches = make([]parentWatch, 0, len(c.others)+1) // A callback must not move.
+	}
 	for parent := range c.parents {
-		if p, ok := parent.(*tokenContext); ok {
-			p.doneSignal()
-		}
+		watches = append(watches, parentWatch{signal: s, parent: parent})
+		watches[len(watches)-1].begin()
 	}
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.reason.Load() != nil || s.watching || c.parent == nil && c.deadline.IsZero() {
-		return nil
-	}
-	s.watching, s.watches = true, s.oneWatch[:0]
-	if len(c.others) > 0 {
-		s.watches = make([]parentWatch, 0, len(c.others)+1) // A callback must not move.
-	}
-	for parent := range c.parents {
-		s.watches = append(s.watches, parentWatch{signal: s, parent: parent})
-		w := &s.watches[len(s.watches)-1]
-		if p, ok := parent.(*tokenContext); !ok {
-			w.stop = context.AfterFunc(parent, w.HandleStop)
-		} else if !w.callback.TryRegister(p.doneSignal().followers.Token(), w) {
-			return parent
-		}
+	s.watches = watches
+	if s.reason.Load() != nil {
+		s.unwatch()
+		return
 	}
 	// Other goroutines may not touch what belongs to a synctest bubble.
 	now := time.Now()
@@ -127,7 +125,6 @@ func (s *doneSignal) beginWatching(c *tokenContext) (ended context.Context) {
 		s.isRecent = true
 		newlyWatching.add(&s.recent, c)
 	}
-	return nil
 }
 
 // startTimer needs the lock, as does unwatch.
