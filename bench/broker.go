@@ -40,6 +40,9 @@ func brokerRows() (rows []row) {
 			ours:  measured("ours", "github.com/coio-go/senders/examples/broker"),
 			peers: []side{measured("its twin", "github.com/coio-go/senders/bench/broker")},
 		})
+		if unit == "" { // It is a time.
+			rows[len(rows)-1].floor = measured("a write to each client in turn", "github.com/coio-go/senders/bench/broker/bare")
+		}
 	}
 	for _, transport := range []string{"TCP", "TLS"} {
 		secure := transport == "TLS"

@@ -16,44 +16,57 @@ import (
 
 const handlerCalls = 4
 
-func handlerRow() row {
-	return row{
-		name: "In a handler: SyncWaitContext, Timeout, WhenAll of four Go", target: 1.2,
-		ours: handlerSide("ours", sendersHandler), peers: []side{handlerSide("errgroup", errgroupHandler)},
-		floor: handlerSide("four goroutines and an AfterFunc", bareHandler),
+func handlerRows() []row {
+	with := func(call backendCall, name string, target float64) row {
+		return row{
+			name: name, target: target,
+			ours: handlerSide("ours", sendersHandler, call), peers: []side{handlerSide("errgroup", errgroupHandler, call)},
+		}
 	}
+	checking := with(checkContext, "In a handler: SyncWaitContext, Timeout, WhenAll of four Go", 1.2)
+	checking.floor = handlerSide("four goroutines and an AfterFunc", bareHandler, checkContext)
+	return []row{checking, with(deriveContext, "The handler, where each call derives a context", 0)}
 }
 
 // handlerSide gives each request a context of its own, as net/http does.
-func handlerSide(name string, handle func(context.Context) ([]int, error)) side {
+func handlerSide(name string, handle func(context.Context, backendCall) ([]int, error), call backendCall) side {
 	return timed(name, func(n int) {
 		for range n {
 			request, cancel := context.WithCancel(context.Background())
-			want(must(handle(request))[handlerCalls-1], handlerCalls)
+			want(must(handle(request, call))[handlerCalls-1], handlerCalls)
 			cancel()
 		}
 	})
 }
 
-// callBackend answers at once, so that all of the cost is in the plumbing.
-func callBackend(ctx context.Context, i int) (int, error) { return i + 1, ctx.Err() }
+// A backendCall answers at once, so that all of the cost is in the plumbing.
+type backendCall func(ctx context.Context, i int) (int, error)
 
-func sendersHandler(ctx context.Context) ([]int, error) {
+func checkContext(ctx context.Context, i int) (int, error) { return i + 1, ctx.Err() }
+
+// deriveContext does with its context what a request of net/http does.
+func deriveContext(ctx context.Context, i int) (int, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	return checkContext(ctx, i)
+}
+
+func sendersHandler(ctx context.Context, call backendCall) ([]int, error) {
 	calls := make([]exec.Sender[int], handlerCalls)
 	for i := range calls {
-		calls[i] = algo.Go(func(ctx context.Context) (int, error) { return callBackend(ctx, i) })
+		calls[i] = algo.Go(func(ctx context.Context) (int, error) { return call(ctx, i) })
 	}
 	return syncwait.SyncWaitContext(ctx, algo.Timeout(algo.WhenAll(calls...), time.Second))
 }
 
-func errgroupHandler(ctx context.Context) ([]int, error) {
+func errgroupHandler(ctx context.Context, call backendCall) ([]int, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
 	results := make([]int, handlerCalls)
 	for i := range results {
 		group.Go(func() (err error) {
-			results[i], err = callBackend(ctx, i)
+			results[i], err = call(ctx, i)
 			return err
 		})
 	}
@@ -61,12 +74,12 @@ func errgroupHandler(ctx context.Context) ([]int, error) {
 }
 
 // bareHandler has no timeout and no contexts of its own.
-func bareHandler(ctx context.Context) ([]int, error) {
+func bareHandler(ctx context.Context, call backendCall) ([]int, error) {
 	defer context.AfterFunc(ctx, func() {})()
 	var calls sync.WaitGroup
 	results := make([]int, handlerCalls)
 	for i := range results {
-		calls.Go(func() { results[i] = must(callBackend(ctx, i)) })
+		calls.Go(func() { results[i] = must(call(ctx, i)) })
 	}
 	calls.Wait()
 	return results, nil

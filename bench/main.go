@@ -43,7 +43,7 @@ func main() {
 		publish(rawPage, "io", operationTable(ioOperations(), false))
 		return
 	}
-	programs := measureAll(slices.Concat(streamRows(), brokerRows(), []row{handlerRow()}, forkRows(), queueRows(), echoRows()))
+	programs := measureAll(slices.Concat(streamRows(), brokerRows(), handlerRows(), forkRows(), queueRows(), echoRows()))
 	parts := measureAll(slices.Concat(pipelineRows(), loopRows(), ioRows(), tlsRows()))
 	if *record {
 		publish(manualPage, "programs", programTable(programs))

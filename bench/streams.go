@@ -30,6 +30,7 @@ func streamRows() []row {
 		{
 			name: "Ordered parallel map of 0.3 µs items, an item", target: 4.5, ours: timed("ours", parallelMap),
 			peers: []side{timed("rill", rillParallelMap), timed("conc", concParallelMap)},
+			floor: timed("the jobs alone, shared out evenly", bareParallelMap),
 		},
 		{
 			name: "The ETL example, a line", target: 1.3, ours: etl("ours", "github.com/coio-go/senders/examples/etl"),
@@ -126,6 +127,20 @@ func concParallelMap(n int) {
 	}
 	s.Wait()
 	want(next, n)
+}
+
+func bareParallelMap(n int) {
+	var group sync.WaitGroup
+	workers := runtime.GOMAXPROCS(0)
+	for w := range workers {
+		group.Go(func() {
+			next := w * n / workers
+			for end := (w + 1) * n / workers; next < end; {
+				next = inOrder(next, must(numberedJob(next)))
+			}
+		})
+	}
+	group.Wait()
 }
 
 // etlLines is enough for a process's start to be lost in its work.
