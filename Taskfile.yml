@@ -5,16 +5,13 @@
 version: "3"
 
 vars:
-  # The library needs only Go 1.26. This release also reads its go1.27 files.
-  NEXT_GO:
-    sh: .ci/toolchain
   # internal/tools only pins versions, and has no code to check.
   NESTED_MODULES:
     sh: find . -name '.?*' -prune -o -name testdata -prune -o -name go.mod -print | sed 's|/go.mod$||' | grep -vxF -e . -e ./internal/tools | sort
   # Checks that only read types need not wait for optimized code.
-  TYPES_ONLY: GOFLAGS="-buildvcs=false '-gcflags=all=-N -l -dwarf=false'" GOTOOLCHAIN={{.NEXT_GO}}
+  TYPES_ONLY: GOFLAGS="-buildvcs=false '-gcflags=all=-N -l -dwarf=false'"
   PACKAGES: '{{.CLI_ARGS | default "./..."}}'
-  LINTER: GOTOOLCHAIN={{.NEXT_GO}} {{joinPath .ROOT_DIR ".ci/tool" | shellQuote}} golangci-lint
+  LINTER: '{{joinPath .ROOT_DIR ".ci/tool" | shellQuote}} golangci-lint'
   # Once LINTER has run, this skips the second that it takes to find it up to date.
   BUILT_LINTER: '{{joinPath .ROOT_DIR ".cache/bin/golangci-lint" | shellQuote}}'
 
@@ -34,13 +31,6 @@ tasks:
   interleave:
     desc: Run the lock-free parts in every order of their atomic steps
     cmd: go test -race -vet=off -tags interleave {{.CLI_ARGS}} ./internal/testing/interleave
-
-  test:next:
-    desc: Test the packages that have generic methods, and the analyzer, on Go 1.27
-    cmds:
-      - GOTOOLCHAIN={{.NEXT_GO}} go test -vet=off {{.CLI_ARGS | default "./algo ./algo/stream ./task ./env ./syncwait"}}
-      - GOTOOLCHAIN={{.NEXT_GO}} go test -C exec/sendersvet -vet=off ./...
-      - GOTOOLCHAIN={{.NEXT_GO}} go test -C internal/testing/interop ./manual
 
   test:nested:
     desc: Test the nested modules (needs curl, wrk, redis-server and redis-benchmark)
@@ -105,7 +95,7 @@ tasks:
     desc: Run golangci-lint on every module, and on what differs on Windows and macOS
     cmds:
       - "{{.LINTER}} fmt --diff"
-      - GOTOOLCHAIN={{.NEXT_GO}} {{.BUILT_LINTER}} run ./...
+      - "{{.BUILT_LINTER}} run ./..."
       # A package whose files are all built everywhere needs no second look.
       - for: [windows/amd64, darwin/arm64]
         cmd: |
@@ -114,13 +104,13 @@ tasks:
       # The tag race makes Go compile the standard library again.
       - "{{.TYPES_ONLY}} {{.BUILT_LINTER}} run --build-tags interleave,race ./internal/testing/interleave ./internal/lockfree/... ./internal/testing/testenv ./internal/sock ./backend"
       - for: { var: NESTED_MODULES }
-        cmd: cd {{.ITEM}} && GOTOOLCHAIN={{.NEXT_GO}} {{.BUILT_LINTER}} run ./...
+        cmd: cd {{.ITEM}} && {{.BUILT_LINTER}} run ./...
 
   analyze:
     desc: Run sendersvet on the examples, or on the packages after --
     cmds:
-      - GOTOOLCHAIN={{.NEXT_GO}} go build -C exec/sendersvet -o ../../.cache/bin/
-      - GOTOOLCHAIN={{.NEXT_GO}} go vet -vettool=.cache/bin/sendersvet {{.CLI_ARGS | default "./examples/..."}}
+      - go build -C exec/sendersvet -o ../../.cache/bin/
+      - go vet -vettool=.cache/bin/sendersvet {{.CLI_ARGS | default "./examples/..."}}
 
   apidiff:
     desc: Fail if the API breaks that of the release, or of BASE=<commit>, and the changelog does not say so

@@ -1,5 +1,3 @@
-//go:build go1.27
-
 package algo
 
 import (
@@ -12,8 +10,7 @@ import (
 
 // A Pipeline is a sender whose methods are this package's adaptors, so that
 // steps read from left to right, as they do with the | of C++. It behaves and
-// advertises exactly as the sender it wraps. Make one with [From]. It needs Go
-// 1.27.
+// advertises exactly as the sender it wraps. Make one with [From].
 type Pipeline[T any] struct{ s exec.Sender[T] }
 
 // From begins a pipeline with s.

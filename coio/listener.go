@@ -104,7 +104,7 @@ func (a accepting) result(r *driver.Request) (*Conn, error) {
 		}
 		return nil, l.fail("accept", loop.ErrHandleClosed)
 	}
-	c := &Conn{socket: socket{network: l.network, local: l.local, remote: r.Addr}}
+	c := &Conn{network: l.network, local: l.local, remote: r.Addr}
 	if l.tunes {
 		sock.TuneTCP(r.Accepted)
 	}

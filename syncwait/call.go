@@ -36,7 +36,7 @@ func takeCall() *call { return calls.Get().(*call) }
 
 // run runs s, and gives c up.
 func run[T any](c *call, s exec.Sender[T], e env.Env) exec.Result[T] {
-	w := typecache.Get[waiter[T]](&c.waiters)
+	w := c.waiters.Get[waiter[T]]()
 	returned := false
 	defer func() {
 		if !returned && fault.Exiting() {

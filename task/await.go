@@ -13,7 +13,6 @@ import (
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/ready"
 	"github.com/coio-go/senders/internal/trampoline"
-	"github.com/coio-go/senders/internal/typecache"
 )
 
 // Await runs s, suspends the task until it completes, and returns its value or
@@ -131,7 +130,7 @@ func await[T any](t *Task, s exec.Sender[T], mayUnwind bool) (T, error) {
 	var a *awaiter[T]
 	var result exec.Result[T]
 	if !isTask {
-		a = typecache.Get[awaiter[T]](&f.awaiters)
+		a = f.awaiters.Get[awaiter[T]]()
 		if quick, ok := s.(ready.Awaitable); ok {
 			done := quick.TryAwait(f.attempt(), &a.result)
 			if f.parking.Parked {

@@ -68,7 +68,7 @@ func Join[A, R any](h *Handle, f func(*Handle, A) (R, error), a, b A) (first, se
 	}
 	c, ok := h.second.(*call[A, R])
 	if !ok {
-		c = typecache.Get[call[A, R]](&h.calls)
+		c = h.calls.Get[call[A, R]]()
 		h.second = c
 	}
 	c.f, c.arg = f, b

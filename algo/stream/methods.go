@@ -1,5 +1,3 @@
-//go:build go1.27
-
 package stream
 
 import (
@@ -9,7 +7,7 @@ import (
 	"github.com/coio-go/senders/exec"
 )
 
-// These let a stream read from left to right. They need Go 1.27.
+// These let a stream read from left to right.
 
 // Map applies [Map].
 func (s Stream[T]) Map[U any](f func(T) U) Stream[U] { return Map(s, f) }

@@ -93,7 +93,7 @@ func byProxy(f func()) {
 func ThreadLocked() bool {
 	next, stop := iter.Pull(func(yield func(bool) bool) {
 		var trace [256]byte
-		header, _, _ := bytes.Cut(trace[:runtime.Stack(trace[:], false)], []byte("\n"))
+		header, _, _ := bytes.Cut(trace[:runtime.Stack(trace[:], false)], []byte("]")) // Profiler labels follow.
 		yield(bytes.Contains(header, []byte("locked to thread")))
 	})
 	defer stop()

@@ -1,7 +1,9 @@
 package coro_test
 
 import (
+	"context"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"testing"
 
@@ -70,4 +72,12 @@ func TestResumersMayDifferInTheirThreadLock(t *testing.T) {
 	if resumes != 4 {
 		t.Errorf("resumed %d times", resumes)
 	}
+}
+
+func TestALabelIsNotTakenForAThreadLock(t *testing.T) {
+	pprof.Do(t.Context(), pprof.Labels("job", "locked to thread"), func(context.Context) {
+		if coro.ThreadLocked() {
+			t.Error("the goroutine counts as locked")
+		}
+	})
 }

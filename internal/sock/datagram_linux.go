@@ -78,7 +78,7 @@ func (s *datagramScratch) point(i, first int, messages []driver.Message) *mmsghd
 		v.SetLen(len(buf))
 	}
 	h := &s.headers[i]
-	*h = mmsghdr{Msghdr: unix.Msghdr{Iov: &s.vectors[first]}}
+	*h = mmsghdr{Iov: &s.vectors[first]}
 	h.SetIovlen(len(messages))
 	return h
 }

@@ -9,7 +9,7 @@ type Cache struct {
 }
 
 // Get returns c's one T, which starts as the zero value.
-func Get[T any](c *Cache) *T {
+func (c *Cache) Get[T any]() *T {
 	for i, held := range c.pointers {
 		if p, ok := held.(*T); ok {
 			if i > 1 { // Types in use drift to the front.

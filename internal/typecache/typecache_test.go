@@ -10,12 +10,12 @@ import (
 func TestEachTypeKeepsItsOneValueAsTheOrderDrifts(t *testing.T) {
 	var c typecache.Cache
 	for range 5 {
-		*typecache.Get[int](&c)++
-		*typecache.Get[uint](&c) += 2
-		*typecache.Get[string](&c) += "x"
-		*typecache.Get[float64](&c) += 3
+		*c.Get[int]()++
+		*c.Get[uint]() += 2
+		*c.Get[string]() += "x"
+		*c.Get[float64]() += 3
 	}
-	a, b, s, f := *typecache.Get[int](&c), *typecache.Get[uint](&c), *typecache.Get[string](&c), *typecache.Get[float64](&c)
+	a, b, s, f := *c.Get[int](), *c.Get[uint](), *c.Get[string](), *c.Get[float64]()
 	if a != 5 || b != 10 || s != "xxxxx" || f != 15 {
 		t.Errorf("got %v, %v, %v and %v", a, b, s, f)
 	}
@@ -23,5 +23,5 @@ func TestEachTypeKeepsItsOneValueAsTheOrderDrifts(t *testing.T) {
 
 func TestHitAllocatesNothing(t *testing.T) {
 	var c typecache.Cache
-	testenv.WantAllocs(t, 0, func() { typecache.Get[int](&c) })
+	testenv.WantAllocs(t, 0, func() { c.Get[int]() })
 }

@@ -387,10 +387,10 @@ func TestIOCPTransfersAllocateNothing(t *testing.T) {
 	server := r.attach(r.do(driver.Request{Op: driver.Accept, Handle: listener, Extra: new(driver.Extra)}).Accepted, driver.TCP)
 	udp, self := r.bound("udp", driver.Datagram)
 	requests := []tracked{
-		{Request: driver.Request{Op: driver.Read, Handle: server, Buf: make([]byte, 1)}},
-		{Request: driver.Request{Op: driver.Write, Handle: client, Buf: make([]byte, 1)}},
-		{Request: driver.Request{Op: driver.Receive, Handle: udp, Extra: &driver.Extra{Messages: []driver.Message{{Buf: make([]byte, 1)}}}}},
-		{Request: driver.Request{Op: driver.Send, Handle: udp, Extra: &driver.Extra{Messages: []driver.Message{{Buf: make([]byte, 1), Addr: self}}}}},
+		{Op: driver.Read, Handle: server, Buf: make([]byte, 1)},
+		{Op: driver.Write, Handle: client, Buf: make([]byte, 1)},
+		{Op: driver.Receive, Handle: udp, Extra: &driver.Extra{Messages: []driver.Message{{Buf: make([]byte, 1)}}}},
+		{Op: driver.Send, Handle: udp, Extra: &driver.Extra{Messages: []driver.Message{{Buf: make([]byte, 1), Addr: self}}}},
 	}
 	allocations := testing.AllocsPerRun(50, func() {
 		for i := range requests {

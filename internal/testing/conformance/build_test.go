@@ -43,7 +43,7 @@ type builder struct {
 
 func newBuilder(h host) *builder {
 	return &builder{
-		ledger: ledger{log: h.log}, host: h,
+		log: h.log, host: h,
 		built: map[*model.Node]sender{}, splits: map[*model.Node]exec.Sender[int64]{},
 	}
 }

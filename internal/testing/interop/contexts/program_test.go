@@ -57,7 +57,7 @@ func (n *node) GoString() string {
 
 // programs have a root that says what the caller's context is.
 var programs = rapid.Custom(func(t *rapid.T) *node {
-	g := &grower{Dice: seeded.Dice{T: t}}
+	g := &grower{T: t}
 	root := g.node(seeded.Pick(g.Dice, "background", "with_value", "with_timeout", "with_cancel"))
 	root.span += time.Duration(g.Below(4)) * time.Hour
 	root.kids = []*node{g.tree(1 + g.Below(10))}

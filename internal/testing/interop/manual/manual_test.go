@@ -33,9 +33,8 @@ var importable = []string{
 }
 
 var (
-	// A block's fence may name the Go release that it needs. A block of text right
-	// after a program is its output.
-	goBlock = regexp.MustCompile("(?s)```go(?: ([0-9.]+))?\n(.*?)```\n(?:\n```text\n(.*?)```\n)?")
+	// A block of text right after a program is its output.
+	goBlock = regexp.MustCompile("(?s)```go\n(.*?)```\n(?:\n```text\n(.*?)```\n)?")
 	notCode = regexp.MustCompile(`//.*|"[^"\n]*"`)
 	link    = regexp.MustCompile(`\]\(([^):#]+)[#)]`)
 )
@@ -93,11 +92,8 @@ func (w workshop) goTool(args ...string) string {
 }
 
 // asFile makes a file of a block of declarations.
-func asFile(release, declarations string) string {
+func asFile(declarations string) string {
 	var file strings.Builder
-	if release != "" {
-		fmt.Fprintf(&file, "//go:build go%s\n\n", release)
-	}
 	file.WriteString("package page\n")
 	code := notCode.ReplaceAllString(declarations, "")
 	for _, pkg := range importable {
@@ -117,9 +113,9 @@ func TestCodeInTheManualWorks(t *testing.T) {
 	for _, page := range pages(t) {
 		name := strings.TrimSuffix(filepath.Base(page), ".md")
 		for i, block := range goBlock.FindAllStringSubmatch(read(t, page), -1) {
-			release, code, output := block[1], block[2], block[3]
+			code, output := block[1], block[2]
 			if !strings.HasPrefix(code, "package main") {
-				w.write(fmt.Sprintf("%s/block%d_test.go", name, i), asFile(release, code))
+				w.write(fmt.Sprintf("%s/block%d_test.go", name, i), asFile(code))
 				continue
 			}
 			programs++
