@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/destel/rill"
 	concstream "github.com/sourcegraph/conc/stream"
@@ -130,14 +131,18 @@ func concParallelMap(n int) {
 }
 
 func bareParallelMap(n int) {
-	var group sync.WaitGroup
+	var (
+		group sync.WaitGroup
+		total atomic.Int64 // keeps the compiler from leaving the jobs out
+	)
 	workers := runtime.GOMAXPROCS(0)
 	for w := range workers {
 		group.Go(func() {
-			next := w * n / workers
-			for end := (w + 1) * n / workers; next < end; {
-				next = inOrder(next, must(numberedJob(next)))
+			sum := 0
+			for i := w; i < n; i += workers {
+				sum += smallJob(i)
 			}
+			total.Add(int64(sum))
 		})
 	}
 	group.Wait()
