@@ -1,6 +1,8 @@
 package exec
 
 import (
+	_ "sync/atomic" // for inlining: see package lockfree/atomic
+
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
 )

@@ -7,7 +7,11 @@
 // its result is now one to take care of.
 package claim
 
-import "github.com/coio-go/senders/internal/lockfree/atomic"
+import (
+	_ "sync/atomic" // for inlining: see package lockfree/atomic
+
+	"github.com/coio-go/senders/internal/lockfree/atomic"
+)
 
 // A Ref is a holder as an operation below it sees it. The zero value has none, and
 // grants everything.

@@ -1,6 +1,10 @@
 package claim
 
-import "github.com/coio-go/senders/internal/lockfree/sync"
+import (
+	_ "sync" // for inlining: see package lockfree/atomic
+
+	"github.com/coio-go/senders/internal/lockfree/sync"
+)
 
 // A Race lets at most one of its branches take something.
 //

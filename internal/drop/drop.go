@@ -11,7 +11,9 @@ import (
 )
 
 // Needed reports whether [Discard] would do anything with v.
-func Needed[T any](r claim.Receipt, v T) bool { return override(r, v) != nil || exec.NeedsDiscard(v) }
+func Needed[T any](r claim.Receipt, v T) bool {
+	return r.Disposal != nil && override(r, v) != nil || exec.NeedsDiscard(v)
+}
 
 func override[T any](r claim.Receipt, v T) func() error {
 	d := r.Disposal
@@ -39,8 +41,10 @@ func identical(a, b any) bool {
 // Discard disposes of a value that has served its purpose. It returns the panic of
 // the code that it called, if any.
 func Discard[T any](r claim.Receipt, v T) error {
-	if discard := override(r, v); discard != nil {
-		return discard()
+	if r.Disposal != nil { // Most values have none, and are spared the call.
+		if discard := override(r, v); discard != nil {
+			return discard()
+		}
 	}
 	if !exec.NeedsDiscard(v) {
 		return nil

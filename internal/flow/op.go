@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"errors"
+	_ "sync/atomic" // for inlining: see package lockfree/atomic
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"

@@ -81,6 +81,9 @@ type Loop struct {
 	_     [64]byte
 	inbox inbox
 	_     [56]byte
+
+	// loneHop spares a chain of hops the pool, which each turn would visit twice.
+	loneHop hop
 }
 
 // Init prepares l. Its senders advertise sch and allocator.
@@ -91,6 +94,7 @@ func (l *Loop) Init(d driver.Driver, sch exec.Scheduler, allocator env.Allocator
 	l.attributes = exec.Attributes{OnValue: sch, OnError: sch, OnStopped: sch, Allocator: allocator}
 	l.env = exec.WithScheduler(env.Env{}, sch)
 	l.pace.budget = firstStride
+	l.loneHop.loop, l.loneHop.node.Runner = l, &l.loneHop
 }
 
 // Attributes returns what each of l's senders advertises.

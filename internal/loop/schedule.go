@@ -23,6 +23,9 @@ func (*scheduleSender) String() string { return "a hop to a loop" }
 func (s *scheduleSender) Attributes() exec.Attributes { return s.attributes }
 
 func (s *scheduleSender) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
+	if s.loneHop.Claim(r) {
+		return &s.loneHop
+	}
 	op, ok := spentHops.Get().(*hop)
 	if !ok {
 		op = new(hop)
@@ -58,8 +61,9 @@ func (op *hop) Start() {
 }
 
 func (op *hop) Run() bool {
-	l := op.loop
-	op.loop, op.next, l.spentHops = nil, l.spentHops, op
+	if l := op.loop; op != &l.loneHop {
+		op.loop, op.next, l.spentHops = nil, l.spentHops, op
+	}
 	r := op.Release()
 	if r.Env().StopToken().StopRequested() {
 		r.SetStopped()

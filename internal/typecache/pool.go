@@ -1,9 +1,9 @@
 package typecache
 
 import (
-	"reflect"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 )
 
 // pools has a *typedPool for each type, since Go has no generic variables either.
@@ -13,17 +13,25 @@ var pools sync.Map
 var recent [256]atomic.Pointer[typedPool]
 
 type typedPool struct {
-	of reflect.Type
+	of any // a nil *T
 	sync.Pool
 }
 
 // PoolOf returns the process's pool of *T.
 func PoolOf[T any]() *sync.Pool {
-	key := reflect.TypeFor[*T]()
-	cached := &recent[reflect.ValueOf(key).Pointer()/32%uintptr(len(recent))]
-	if p := cached.Load(); p != nil && p.of == key {
-		return &p.Pool
+	var key any = (*T)(nil)
+	// An interface begins with the address of its type. That is only hashed, and never made a pointer.
+	cached := &recent[*(*uintptr)(unsafe.Pointer(&key))/32%uintptr(len(recent))]
+	if p := cached.Load(); p != nil {
+		if _, ok := p.of.(*T); ok {
+			return &p.Pool
+		}
 	}
+	return lookUp[T](cached)
+}
+
+func lookUp[T any](cached *atomic.Pointer[typedPool]) *sync.Pool {
+	key := (*T)(nil)
 	found, ok := pools.Load(key)
 	if !ok {
 		found, _ = pools.LoadOrStore(key, &typedPool{key, sync.Pool{New: func() any { return new(T) }}})
