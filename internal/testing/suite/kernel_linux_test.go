@@ -163,7 +163,7 @@ func TestARingSizeOutOfRangeIsRefused(t *testing.T) {
 // never does. It goes by its own thread's processor time, which load does not add to.
 func mustSleep(t *testing.T, c *backend.Context) {
 	t.Helper()
-	const wait = 10 * time.Millisecond
+	wait := 5 * time.Millisecond
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	used := func() time.Duration {
@@ -172,6 +172,8 @@ func mustSleep(t *testing.T, c *backend.Context) {
 		return time.Duration(now.Nano())
 	}
 	testenv.Eventually(t, "the loop sleeps", func() bool {
+		// To go to sleep has a fixed cost, which is large under emulation. A spin's grows with the wait.
+		wait = min(2*wait, time.Second)
 		before := used()
 		must(t, c, c.Scheduler().ScheduleAfter(wait))
 		return used()-before < wait/20
