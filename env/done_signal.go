@@ -123,7 +123,7 @@ func (s *doneSignal) watch(c *tokenContext) {
 	}
 	if !inBubble {
 		s.isRecent = true
-		newlyWatching.add(&s.recent, c)
+		newlyWatching.add(s, c)
 	}
 }
 
@@ -146,6 +146,7 @@ func (s *doneSignal) unwatch() {
 		s.timer.Stop()
 	}
 	if s.isRecent {
+		s.isRecent = false
 		newlyWatching.remove(&s.recent)
 	}
 	s.watches, s.timer = nil, nil

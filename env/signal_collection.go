@@ -34,16 +34,17 @@ type recentContexts struct {
 
 type recentContext struct {
 	context *tokenContext
+	signal  *doneSignal
 	period  uint64
 }
 
 var newlyWatching recentContexts
 
-func (r *recentContexts) add(link *list.Link[recentContext], c *tokenContext) {
+func (r *recentContexts) add(s *doneSignal, c *tokenContext) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	link.Item = recentContext{c, r.period}
-	r.list.Push(link)
+	s.recent.Item = recentContext{c, s, r.period}
+	r.list.Push(&s.recent)
 	if !r.running {
 		r.running = true
 		time.AfterFunc(collectionPeriod, r.endPeriod)
@@ -59,11 +60,12 @@ func (r *recentContexts) remove(link *list.Link[recentContext]) {
 	}
 }
 
+// endPeriod uses only plain locks, since it may run during any interleaving.
 func (r *recentContexts) endPeriod() {
-	var due []*tokenContext
+	var due []recentContext
 	r.mu.Lock()
 	for link := r.list.Front(); link != nil && link.Item.period < r.period; link = r.list.Front() {
-		due = append(due, r.list.Remove(link).context)
+		due = append(due, r.list.Remove(link))
 		link.Item.context = nil
 	}
 	r.period++
@@ -71,16 +73,16 @@ func (r *recentContexts) endPeriod() {
 		time.AfterFunc(collectionPeriod, r.endPeriod)
 	}
 	r.mu.Unlock()
-	for _, c := range due {
-		c.signal.Load().watchUntilCollected(c)
+	for _, item := range due {
+		item.signal.watchUntilCollected(item.context)
 	}
 }
 
 func (s *doneSignal) watchUntilCollected(c *tokenContext) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.isRecent = false
-	if s.reason.Load() == nil {
+	if s.isRecent { // Otherwise it has fired.
+		s.isRecent = false
 		s.startTimer(c.deadline)
 		runtime.AddCleanup(c, contextCollected, weak.Make(s))
 	}

@@ -95,6 +95,7 @@ func TestAWriteAllOfManyStepsArrivesWhole(t *testing.T) {
 }
 
 func TestAWriteAllOfManyStepsAllocatesNothingInATask(t *testing.T) {
+	testenv.NeedAllocCounts(t)
 	onEachIO(t, func(t *testing.T, c *backend.Context) {
 		conn, peer := connected(t, c)
 		check(t, conn.SetWriteBuffer(128<<10))
