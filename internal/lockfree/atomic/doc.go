@@ -3,5 +3,5 @@
 // makes each of their operations a step for package interleave.
 //
 // The compiler may not inline a method that it meets only through an alias. So a package that
-// uses these types, or those of lockfree/sync, also imports the standard package, if only blankly.
+// has these types, or those of lockfree/sync, on a hot path also imports the standard package.
 package atomic
