@@ -57,12 +57,12 @@ func (op *sequence[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 
 func (op *sequence[T, U]) Start() {
 	if beginRound(&op.continuation, op.first) {
-		op.watch.Open(op.env.EarlierStep())
+		op.watch.OpenEarly()
 		op.first.Connect(op).Start()
 	}
 }
 
-func (op *sequence[T, U]) Env() env.Env { return op.watch.Child(op.env) }
+func (op *sequence[T, U]) Env() env.Env { return op.watch.Child(op.env.EarlierStep()) }
 
 func (op *sequence[T, U]) SetValue(v T) {
 	next, receipt := op.second, op.watch.Close()

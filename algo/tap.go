@@ -1,6 +1,7 @@
 package algo
 
 import (
+	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/fault"
@@ -15,9 +16,10 @@ func Tap[T any](s exec.Sender[T], f func(T)) exec.Sender[T] {
 }
 
 type tap[T any] struct {
-	watched[T]
+	exec.Slot[T]
 	child exec.Sender[T]
 	f     func(T)
+	watch drop.Watch
 }
 
 func (op *tap[T]) Attributes() exec.Attributes { return valueMayFail(exec.AttributesOf(op.child)) }
@@ -32,16 +34,20 @@ func (op *tap[T]) Connect(r exec.Receiver[T]) exec.Operation {
 
 func (op *tap[T]) Start() {
 	op.Begin()
-	op.env = op.watch.Open(op.Slot.Env().Transformed())
+	op.watch.OpenEarly()
 	op.child.Connect(op).Start()
 }
+
+func (op *tap[T]) Env() env.Env { return op.watch.Child(op.Slot.Env().Transformed()) }
 
 func (op *tap[T]) SetValue(v T) {
 	if err := op.show(v); err != nil {
 		tapFailure[T]{op, v}.SetError(err)
 		return
 	}
-	drop.PassOn(op.watch.Above(), op.watch.Close(), v)
+	if receipt := op.watch.Close(); receipt.Disposal != nil { // Most values have none, and are spared the call.
+		drop.PassOn(op.watch.Above(), receipt, v)
+	}
 	op.Release().SetValue(v)
 }
 

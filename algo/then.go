@@ -21,6 +21,7 @@ type then[T, U any] struct {
 	exec.Slot[U]
 	child exec.Sender[T]
 	f     func(T) U
+	input input[T] // for when later stages follow
 }
 
 func (op *then[T, U]) Attributes() exec.Attributes {

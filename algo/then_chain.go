@@ -1,12 +1,11 @@
 package algo
 
 import (
-	"sync"
+	"sync/atomic"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
-	"github.com/coio-go/senders/internal/typecache"
 )
 
 // A chain of Thens runs as one operation, that of its last stage. The first
@@ -39,12 +38,11 @@ type lastStage interface {
 // held is an *[input] with a value in it, whose type only the first stage knows.
 type held interface{ release() lastStage }
 
-// An input is the receiver of a chain's child. It comes from a pool, which keeps a lone Then
-// half the size.
+// An input is the receiver of a chain's child.
 type input[T any] struct {
-	pool  *sync.Pool
-	last  lastStage
-	value T
+	claimed atomic.Bool
+	last    lastStage
+	value   T
 }
 
 func (in *input[T]) Env() env.Env       { return in.last.Env().Transformed() }
@@ -67,16 +65,18 @@ func (in *input[T]) release() lastStage {
 	last := in.running()
 	var zero T
 	in.last, in.value = nil, zero
-	in.pool.Put(in)
+	in.claimed.Store(false)
 	return last
 }
 
 func (op *then[T, U]) first() firstStage { return op }
 
 func (op *then[T, U]) feed(last lastStage) {
-	pool := typecache.PoolOf[input[T]]()
-	in := pool.Get().(*input[T])
-	in.pool, in.last = pool, last
+	in := &op.input
+	if !in.claimed.CompareAndSwap(false, true) {
+		in = new(input[T])
+	}
+	in.last = last
 	op.child.Connect(in).Start()
 }
 

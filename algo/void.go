@@ -1,6 +1,7 @@
 package algo
 
 import (
+	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/drop"
 )
@@ -12,8 +13,9 @@ func Void[T any](s exec.Sender[T]) exec.Sender[exec.Unit] {
 }
 
 type void[T any] struct {
-	watched[exec.Unit]
+	exec.Slot[exec.Unit]
 	child exec.Sender[T]
+	watch drop.Watch
 }
 
 func (op *void[T]) Attributes() exec.Attributes { return valueMayFail(exec.AttributesOf(op.child)) }
@@ -28,9 +30,11 @@ func (op *void[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 
 func (op *void[T]) Start() {
 	op.Begin()
-	op.env = op.watch.Open(op.Slot.Env().Transformed())
+	op.watch.OpenEarly()
 	op.child.Connect(op).Start()
 }
+
+func (op *void[T]) Env() env.Env { return op.watch.Child(op.Slot.Env().Transformed()) }
 
 func (op *void[T]) SetValue(v T) {
 	err := drop.Discard(op.watch.Close(), v)

@@ -189,15 +189,13 @@ type StopCallback struct {
 
 // Register arranges for h to run once when token is stopped. If it already is,
 // h runs before Register returns.
-func (c *StopCallback) Register(token StopToken, h StopHandler) {
-	if !c.TryRegister(token, h) {
-		h.HandleStop()
-	}
-}
+func (c *StopCallback) Register(token StopToken, h StopHandler) { c.register(token, h, true) }
 
 // TryRegister is like Register, but if token is already stopped it reports false and does
 // not call h. So it may be called under a lock that h takes.
-func (c *StopCallback) TryRegister(token StopToken, h StopHandler) bool {
+func (c *StopCallback) TryRegister(token StopToken, h StopHandler) bool { return c.register(token, h, false) }
+
+func (c *StopCallback) register(token StopToken, h StopHandler, callIfLate bool) (inTime bool) {
 	s := token.source
 	c.source = s
 	if s == nil {
@@ -207,7 +205,11 @@ func (c *StopCallback) TryRegister(token StopToken, h StopHandler) bool {
 	if !token.StopRequested() && s.slot.Load() == nil && s.slot.CompareAndSwap(nil, c) {
 		return true
 	}
-	return c.enlist()
+	inTime = c.enlist()
+	if !inTime && callIfLate {
+		h.HandleStop()
+	}
+	return inTime
 }
 
 func (c *StopCallback) enlist() bool {

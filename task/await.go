@@ -122,50 +122,45 @@ func await[T any](t *Task, s exec.Sender[T], mayUnwind bool) (T, error) {
 		return *new(T), t.stopped(mayUnwind)
 	}
 
+	var result exec.Result[T]
+	if child, ok := s.(*sender[T]); ok && !child.inline {
+		if t.child == nil {
+			t.child = &Task{fiber: f, parent: t}
+		}
+		t.active = false
+		child.call(t.child, &result)
+		if result.Channel == exec.Stopped {
+			return result.Value, t.stopped(mayUnwind)
+		}
+		return result.Value, result.Err
+	}
 	if any(s) == f.ownHop && f.wake == nil {
 		return *new(T), t.hop(mayUnwind)
 	}
-	child, isTask := s.(*sender[T])
-	isTask = isTask && !child.inline
-	var a *awaiter[T]
-	var result exec.Result[T]
-	if !isTask {
-		a = f.awaiters.Get[awaiter[T]]()
-		if quick, ok := s.(ready.Awaitable); ok {
-			done := quick.TryAwait(f.attempt(), &a.result)
-			if f.parking.Parked {
-				t.active, f.parking.Parked, f.inline = false, false, 0
-				if !f.pool.standIn(f) {
-					f.co.Yield()
-				}
-				if f.report != nil {
-					describeSelf(f, s)
-				}
-				t.active, done = true, true
-				f.parking.Wait.Take(&a.result)
+
+	a, done := f.awaiters.Get[awaiter[T]](), false
+	if quick, ok := s.(ready.Awaitable); ok {
+		done = quick.TryAwait(f.attempt(), &a.result)
+		if f.parking.Parked {
+			t.active, f.parking.Parked, f.inline = false, false, 0
+			if !f.pool.standIn(f) {
+				f.co.Yield()
 			}
-			if done {
-				result, a.result = a.result, result
-				if result.Channel == exec.Stopped {
-					return result.Value, t.stopped(mayUnwind)
-				}
-				return result.Value, result.Err
+			if f.report != nil {
+				describeSelf(f, s)
 			}
+			t.active, done = true, true
+			f.parking.Wait.Take(&a.result)
 		}
 	}
-	t.active = false
-	defer func() { // After a panic or Goexit too: t's defers may await.
-		if a != nil && fault.Exiting() {
-			a.awaitAfterExit(f)
-		}
-		t.active = true
-	}()
-	if isTask {
-		if t.child == nil {
-			t.child = &Task{fiber: f}
-		}
-		child.call(t.child, &result)
-	} else {
+	if !done {
+		t.active = false
+		defer func() { // After a panic or Goexit too: t's defers may await.
+			if !done && fault.Exiting() {
+				a.awaitAfterExit(f)
+			}
+			t.active = true
+		}()
 		a.start(f, s)
 		if f.state.Load() != completed {
 			f.inline = 0
@@ -177,9 +172,9 @@ func await[T any](t *Task, s exec.Sender[T], mayUnwind bool) (T, error) {
 				describeSelf(f, s)
 			}
 		}
-		result, *a = a.result, awaiter[T]{}
-		a = nil
+		a.fiber, a.sender, done = nil, nil, true
 	}
+	result, a.result = a.result, result
 	if result.Channel == exec.Stopped {
 		return result.Value, t.stopped(mayUnwind)
 	}

@@ -126,6 +126,9 @@ func (op *sender[T]) call(t *Task, result *exec.Result[T]) {
 		returned bool
 	)
 	defer func() {
+		if t.parent != nil {
+			t.parent.active = true // After a Goexit too: its defers may await.
+		}
 		if !returned {
 			err, t.unwinding = t.interrupted(recover(), nil), nil
 		} else if t.unwinding != nil { // The body recovered.

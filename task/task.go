@@ -47,8 +47,9 @@ import (
 // A Task is a body's handle on its own run. Only that body may use it, and only
 // until it returns. What its methods return may be shared and kept.
 type Task struct {
-	fiber *fiber
-	child *Task // reused for each task that this one awaits on its own stack
+	fiber  *fiber
+	child  *Task // reused for each task that this one awaits on its own stack
+	parent *Task // whose child this is, or nil
 
 	active    bool  // the body is running, and not in an await
 	unwinding error // why the body is being ended, if it is

@@ -3,8 +3,8 @@ package claim
 // InRace reports whether a race above may drop the operation's error. Unlike
 // [Ref.Racing], it looks past the groups that gather.
 func (r Ref) InRace() bool {
-	for at := r; !at.Free(); at = at.holder.group.parent {
-		if at.holder.group.race != nil {
+	for at := r; !at.Free(); at = at.holder().parent() {
+		if at.holder().group.race != nil {
 			return true
 		}
 	}
@@ -15,9 +15,9 @@ func (r Ref) InRace() bool {
 // ask. That is done with a [Disposal] before it runs the same child again, so the child
 // may then give the same one.
 func (r Ref) ReversibleOnce() bool {
-	for at := r; at.holder != nil && at.path == 0; at = at.holder.group.parent {
-		if g := at.holder.group; g.gathers {
-			return !g.owns && !g.parent.Reversible()
+	for at := r; at.tagged != nil && at.path() == 0; at = at.holder().parent() {
+		if g := at.holder().group; g.gathers {
+			return !g.owns && !at.holder().parent().Reversible()
 		}
 	}
 	return false
@@ -26,9 +26,9 @@ func (r Ref) ReversibleOnce() bool {
 // InRaceBeyondGathering reports whether a race may drop the operation's error though it has
 // won all that it can, since an algorithm that gathers asks only for values.
 func (r Ref) InRaceBeyondGathering() bool {
-	for at := r; !at.Free(); at = at.holder.group.parent {
-		if g := at.holder.group; g.gathers {
-			return g.parent.InRace()
+	for at := r; !at.Free(); at = at.holder().parent() {
+		if h := at.holder(); h.group.gathers {
+			return h.parent().InRace()
 		}
 	}
 	return false
@@ -37,9 +37,9 @@ func (r Ref) InRaceBeyondGathering() bool {
 // Beneath reports whether r is that of a child of a WhenAll that was started with above. It is
 // false if there is no telling.
 func (r Ref) Beneath(above Ref) bool {
-	if r.holder == nil || above.holder == nil {
+	if r.tagged == nil || above.tagged == nil {
 		return false
 	}
-	g := r.holder.group
-	return g.gathers && !g.owns && g.parent.holder == above.holder
+	g := r.holder().group
+	return g.gathers && !g.owns && g.parent.holder() == above.holder()
 }

@@ -9,62 +9,25 @@ package claim
 
 import (
 	_ "sync/atomic" // for inlining: see package lockfree/atomic
+	"unsafe"
 
 	"github.com/coio-go/senders/internal/lockfree/atomic"
 )
-
-// A Ref is a holder as an operation below it sees it. The zero value has none, and
-// grants everything.
-type Ref struct {
-	holder *Holder
-	path   path
-}
-
-// A path says what lies between an operation and its holder.
-type path uint8
-
-const (
-	throughFunction path = 1 << iota // the value will have been another's, and cannot be put back
-	earlierStep                      // more work follows, so this decides no race
-)
-
-// Transformed returns r for an operation whose value goes through a function.
-func (r Ref) Transformed() Ref { return Ref{r.holder, r.path | throughFunction} }
-
-// EarlierStep returns r for an operation that more work will follow.
-func (r Ref) EarlierStep() Ref { return Ref{r.holder, throughFunction | earlierStep} }
-
-// Free reports whether an operation may take what it likes without asking. It must
-// still call Keep.
-func (r Ref) Free() bool { return r.holder == nil || r.path&earlierStep != 0 }
 
 // A Group is what the holders of one algorithm share.
 type Group struct {
 	parent  Ref
 	race    *Race // if the group is one
 	gathers bool  // it waits for several values, and so is itself the taker for those above
-	owns    bool
+	owns    bool  // and may keep a value while it runs its child again
+	lone    bool  // the holder is a [Lone], which has the parent
 }
-
-// Open begins a run of a group that passes one child's value on.
-func (g *Group) Open(parent Ref) { g.parent = parent }
 
 // OpenGathering begins a run of a group that makes one value of its children's.
 func (g *Group) OpenGathering(parent Ref) { g.parent, g.gathers = parent, true }
 
-// OpenOwning is OpenGathering for a group that may keep a value while it runs its child again.
-func (g *Group) OpenOwning(parent Ref) { g.parent, g.gathers, g.owns = parent, true, true }
-
 // Parent returns what g was opened under.
 func (g *Group) Parent() Ref { return g.parent }
-
-// above returns where a claim goes after g.
-func (g *Group) above() Ref {
-	if g.gathers {
-		return Ref{}
-	}
-	return g.parent
-}
 
 // A Holder learns what one child's result is worth. It is meant to be a field of
 // that child's receiver.
@@ -108,7 +71,23 @@ func (h *Holder) Open(g *Group) Ref {
 }
 
 // Ref returns the child's Ref.
-func (h *Holder) Ref() Ref { return Ref{holder: h} }
+func (h *Holder) Ref() Ref { return Ref{unsafe.Pointer(h)} }
+
+// parent returns the claim that h was opened under.
+func (h *Holder) parent() Ref {
+	if h.group.lone {
+		return (*Lone)(unsafe.Pointer(h)).Above() // h is the first field of a Lone, and keeps it alive.
+	}
+	return h.group.parent
+}
+
+// above returns where a claim goes after h.
+func (h *Holder) above() Ref {
+	if h.group.gathers {
+		return Ref{}
+	}
+	return h.parent()
+}
 
 // A Receipt is what a holder has learned by the time its child completes.
 type Receipt struct {
@@ -153,15 +132,18 @@ func (r Receipt) With(other Receipt) Receipt {
 // Begin says that an operation is starting. If an earlier one under the same holder
 // has won a race, that was only a step after all, and the race is open again.
 func (r Ref) Begin() {
-	if !r.Free() && r.holder.flags.Load()&won != 0 {
-		r.release()
+	if !r.Free() {
+		r.releaseIfWon()
 	}
 }
 
-func (r Ref) release() {
-	r.holder.disposal = nil
-	for at := r; !at.Free(); at = at.holder.group.above() {
-		at.holder.flags.And(kept)
+func (r Ref) releaseIfWon() {
+	if r.holder().flags.Load()&won == 0 {
+		return
+	}
+	r.holder().disposal = nil
+	for at := r; !at.Free(); at = at.holder().above() {
+		at.holder().flags.And(kept)
 	}
 	if root := r.root(); root != nil {
 		root.reopen(r)
@@ -170,26 +152,31 @@ func (r Ref) release() {
 
 // Keep is Begin for an operation whose result no hop may drop.
 func (r Ref) Keep() {
-	if r.holder != nil {
-		r.Begin()
-		r.keep()
+	if r.tagged != nil {
+		r.beginAndKeep()
 	}
 }
 
+// beginAndKeep is apart so that Keep is inlined.
+func (r Ref) beginAndKeep() {
+	r.Begin()
+	r.keep()
+}
+
 func (r Ref) keep() {
-	for h := r.holder; h != nil && h.flags.Load()&kept == 0; h = h.group.parent.holder {
+	for h := r.holder(); h != nil && h.flags.Load()&kept == 0; h = h.parent().holder() {
 		h.flags.Or(kept)
 	}
 }
 
 // Take asks to deliver something that will then be gone from its source.
-func (r Ref) Take() bool { return r.holder == nil || r.ask(won|taken) }
+func (r Ref) Take() bool { return r.tagged == nil || r.ask(won|taken) }
 
 // Win is like Take for something that can simply be discarded, such as a lock.
-func (r Ref) Win() bool { return r.holder == nil || r.ask(won) }
+func (r Ref) Win() bool { return r.tagged == nil || r.ask(won) }
 
 // Ask is Take or Win, for a value that someone below has won and the caller has held.
-func (r Ref) Ask(held Receipt) bool { return r.holder == nil || !held.Won() || r.ask(held.flags&^kept) }
+func (r Ref) Ask(held Receipt) bool { return r.tagged == nil || !held.Won() || r.ask(held.flags&^kept) }
 
 func (r Ref) ask(flags uint32) bool {
 	if root := r.root(); root != nil && !root.reserve(r) {
@@ -202,13 +189,13 @@ func (r Ref) ask(flags uint32) bool {
 // mark also does what keep does, with one atomic write for each holder.
 func (r Ref) mark(flags uint32) {
 	at := r
-	for ; !at.Free(); at = at.holder.group.parent {
-		if at.path&throughFunction != 0 && flags&taken != 0 {
+	for ; !at.Free(); at = at.holder().parent() {
+		if at.path()&throughFunction != 0 && flags&taken != 0 {
 			flags |= transformed
 		}
-		at.holder.flags.Or(flags | kept)
-		if at.holder.group.gathers {
-			at = at.holder.group.parent
+		at.holder().flags.Or(flags | kept)
+		if at.holder().group.gathers {
+			at = at.holder().parent()
 			break
 		}
 	}
@@ -218,8 +205,8 @@ func (r Ref) mark(flags uint32) {
 // Reversible reports whether an algorithm above might ask for the value to be put
 // back. A race refuses beforehand instead, and a hop delivers.
 func (r Ref) Reversible() bool {
-	for at := r; at.holder != nil && at.path == 0; at = at.holder.group.parent {
-		if at.holder.group.gathers {
+	for at := r; at.tagged != nil && at.path() == 0; at = at.holder().parent() {
+		if at.holder().group.gathers {
 			return true
 		}
 	}
@@ -229,15 +216,15 @@ func (r Ref) Reversible() bool {
 // Dispose adds to what the holder knows of the value that is about to be sent.
 // value is asked for only if a function will have it first.
 func (r Ref) Dispose(d *Disposal, value func() any) {
-	if r.holder == nil || d == nil {
+	if r.tagged == nil || d == nil {
 		return
 	}
-	if r.path == 0 && r.holder.disposal == nil {
-		r.holder.disposal = d
+	if r.path() == 0 && r.holder().disposal == nil {
+		r.holder().disposal = d
 		return
 	}
 	merged := *d
-	if r.path != 0 {
+	if r.path() != 0 {
 		if d.Discard == nil {
 			return
 		}
@@ -246,11 +233,11 @@ func (r Ref) Dispose(d *Disposal, value func() any) {
 			merged.Indirect, merged.Of = true, value()
 		}
 	}
-	if before := r.holder.disposal; before != nil && merged.PutBack == nil {
+	if before := r.holder().disposal; before != nil && merged.PutBack == nil {
 		merged.PutBack = before.PutBack
 	}
-	r.holder.disposal = &merged
+	r.holder().disposal = &merged
 }
 
 // Heard reports whether there is a holder to hear of a disposal.
-func (r Ref) Heard() bool { return r.holder != nil }
+func (r Ref) Heard() bool { return r.tagged != nil }

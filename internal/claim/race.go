@@ -56,8 +56,8 @@ func (r *Race) Started() {
 
 // root returns the root of the races that r must win, or nil if there are none.
 func (r Ref) root() *Race {
-	for at := r; !at.Free(); at = at.holder.group.above() {
-		if race := at.holder.group.race; race != nil {
+	for at := r; !at.Free(); at = at.holder().above() {
+		if race := at.holder().group.race; race != nil {
 			return race.root
 		}
 	}
@@ -108,9 +108,9 @@ const (
 
 // prospect needs the root's lock, as does take.
 func (r Ref) prospect() (p prospect) {
-	for at := r; !at.Free(); at = at.holder.group.above() {
-		switch race := at.holder.group.race; {
-		case race == nil || race.reserved == at.holder:
+	for at := r; !at.Free(); at = at.holder().above() {
+		switch race := at.holder().group.race; {
+		case race == nil || race.reserved == at.holder():
 		case race.first != nil:
 			return lost
 		case race.reserved != nil:
@@ -121,12 +121,12 @@ func (r Ref) prospect() (p prospect) {
 }
 
 func (r Ref) setReserved(reserved bool) {
-	for at := r; !at.Free(); at = at.holder.group.above() {
-		switch race := at.holder.group.race; {
+	for at := r; !at.Free(); at = at.holder().above() {
+		switch race := at.holder().group.race; {
 		case race == nil:
 		case reserved:
-			race.reserved = at.holder
-		case race.reserved == at.holder:
+			race.reserved = at.holder()
+		case race.reserved == at.holder():
 			race.reserved = nil
 		}
 	}
@@ -184,9 +184,9 @@ func (r Ref) Choose() bool {
 	if !r.Win() {
 		return false
 	}
-	race := r.holder.group.race
-	for at := r; race == nil; race = at.holder.group.race {
-		at = at.holder.group.parent
+	race := r.holder().group.race
+	for at := r; race == nil; race = at.holder().group.race {
+		at = at.holder().parent()
 	}
 	race.root.mu.Lock()
 	defer race.root.mu.Unlock()

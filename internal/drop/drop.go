@@ -141,33 +141,3 @@ func PassOn[T any](above claim.Ref, r claim.Receipt, v T) {
 		above.Dispose(r.Disposal, func() any { return v })
 	}
 }
-
-// A Watch is the holder of an adaptor that has one child at a time.
-type Watch struct {
-	group  claim.Group
-	holder claim.Holder
-}
-
-// Open returns e for a child whose value the adaptor may pass on.
-func (w *Watch) Open(e env.Env) env.Env {
-	w.group.Open(claim.Ref(e.Claim()))
-	return e.WithClaim(env.Claim(w.holder.Open(&w.group)))
-}
-
-// OpenOwner returns e for a child whose value the adaptor keeps, and may put back.
-func (w *Watch) OpenOwner(e env.Env) env.Env {
-	w.group.OpenOwning(claim.Ref(e.Claim()))
-	return e.WithClaim(env.Claim(w.holder.Open(&w.group)))
-}
-
-// Child returns what Open did, given e again.
-func (w *Watch) Child(e env.Env) env.Env { return e.WithClaim(env.Claim(w.holder.Ref())) }
-
-// Kept reports whether no hop may drop the child's result.
-func (w *Watch) Kept() bool { return w.holder.Receipt().Kept() }
-
-// Close returns the receipt for the child's result.
-func (w *Watch) Close() claim.Receipt { return w.holder.Close() }
-
-// Above returns the claim that w was opened under.
-func (w *Watch) Above() claim.Ref { return w.group.Parent() }
