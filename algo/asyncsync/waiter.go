@@ -109,11 +109,20 @@ func (w *waiter[T]) Start() {
 	e := w.Env()
 	w.token, w.claim = e.StopToken(), claim.Ref(e.Claim())
 	w.claim.Begin()
-	w.Retry()
+	if w.tryOrWait() {
+		w.complete()
+	}
 }
 
 // Retry implements [claim.Retrier].
 func (w *waiter[T]) Retry() {
+	if w.tryOrWait() {
+		w.complete()
+	}
+}
+
+// tryOrWait reports whether the caller is to complete w.
+func (w *waiter[T]) tryOrWait() bool {
 	m := w.site.monitor
 	m.lock()
 	w.outcome = w.request.try(&w.attempt)
@@ -126,14 +135,19 @@ func (w *waiter[T]) Retry() {
 		w.listed = true
 		w.site.list.Push(&w.link)
 		m.unlock()
-		return
+		return false
 	case w.outcome == mustWait:
 		w.stopped()
 	case w.outcome == done && w.site.others != nil:
 		w.site.others.serveAll()
 	}
-	defer w.complete()
+	if m.decided.Empty() {
+		m.mu.Unlock()
+		return true
+	}
+	defer w.complete() // Another wait's completion may panic.
 	m.unlock()
+	return false
 }
 
 // stopped is for when HandleStop is done with w.
@@ -178,35 +192,49 @@ func (w *waiter[T]) decide(o outcome) {
 }
 
 func (w *waiter[T]) complete() {
-	switch w.outcome {
-	case again:
-		defer w.Retry()
-		w.claim.Begin()
+	if w.outcome != done && !w.giveUp() {
 		return
-	case refused:
-		if w.claim.StandBy(w) {
-			return
-		}
-		w.result = exec.Result[T]{Channel: exec.Stopped}
 	}
 	if p := w.parking; p != nil {
 		p.Loop.Post(&p.Node) // The task is work, so the loop is open.
 		return
 	}
-	result := w.result
-	if result.Channel == exec.Value && w.claim.Reversible() {
-		if source, ok := w.request.(interface {
-			disposal(T, uint64) *claim.Disposal
-		}); ok {
-			w.claim.Dispose(source.disposal(result.Value, w.number), nil)
-		}
+	channel, value, err := w.result.Channel, w.result.Value, w.result.Err
+	if channel == exec.Value && w.claim.Reversible() {
+		w.offerPutBack()
 	}
-	// A call of HandleStop that cannot be prevented must not find w reused.
+	var r exec.Receiver[T]
 	if w.registered && !w.callback.Unregister() {
-		result.Send(w.Retire())
-		return
+		r = w.Retire() // A call of HandleStop that cannot be prevented must not find w reused.
+	} else {
+		r = w.Release()
+		w.recycle()
 	}
-	r := w.Release()
-	w.recycle()
-	result.Send(r)
+	if channel == exec.Value {
+		r.SetValue(value)
+	} else {
+		exec.Result[T]{Channel: channel, Err: err}.Send(r)
+	}
+}
+
+// giveUp follows a try that came to nothing. It reports false if there will be another.
+func (w *waiter[T]) giveUp() bool {
+	if w.outcome == again {
+		defer w.Retry()
+		w.claim.Begin()
+		return false
+	}
+	if w.claim.StandBy(w) {
+		return false
+	}
+	w.result = exec.Result[T]{Channel: exec.Stopped}
+	return true
+}
+
+func (w *waiter[T]) offerPutBack() {
+	if source, ok := w.request.(interface {
+		disposal(T, uint64) *claim.Disposal
+	}); ok {
+		w.claim.Dispose(source.disposal(w.result.Value, w.number), nil)
+	}
 }
