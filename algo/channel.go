@@ -7,6 +7,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/claim"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/ready"
 )
 
@@ -111,12 +112,14 @@ func (op *channelOp[T, C]) wait(c claim.Ref, stop *stopSignal) {
 
 // finish is for a claim that has no race to win, and so cannot be refused.
 func (op *channelOp[T, C]) finish(c claim.Ref, result exec.Result[T]) {
-	if result.Channel == exec.Value && op.action.takes() {
-		c.Take()
-	} else if result.Channel == exec.Value {
-		c.Win()
-	}
-	result.Send(op.Release())
+	inline.Do(func() {
+		if result.Channel == exec.Value && op.action.takes() {
+			c.Take()
+		} else if result.Channel == exec.Value {
+			c.Win()
+		}
+		result.Send(op.Release())
+	})
 }
 
 // A stopSignal is a stop request as a channel. Each wait has its own, so a late

@@ -3,6 +3,7 @@ package algo
 import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // ContinuesOn carries s's completion, on any channel, to sch and delivers it
@@ -61,12 +62,14 @@ func (op *continuesOn[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *continuesOn[T]) Start() {
-	op.Begin()
-	op.env = op.watch.Open(op.Slot.Env())
-	op.child.Connect(op).Start()
+	inline.Do(func() {
+		op.Begin()
+		op.env = op.watch.Open(op.Slot.Env())
+		op.child.Connect(op).Start()
+	})
 }
 
-func (op *continuesOn[T]) SetValue(v T)       { op.carry(exec.Result[T]{Value: v}) }
+func (op *continuesOn[T]) SetValue(v T)       { inline.Do(func() { op.carry(exec.Result[T]{Value: v}) }) }
 func (op *continuesOn[T]) SetError(err error) { op.carry(failure[T](err)) }
 func (op *continuesOn[T]) SetStopped()        { op.carry(failure[T](nil)) }
 
@@ -95,7 +98,7 @@ func (op *continuesOn[T]) carry(result exec.Result[T]) {
 // A resultHop is a continuesOn as the receiver of its hop.
 type resultHop[T any] continuesOn[T]
 
-func (h *resultHop[T]) SetValue(exec.Unit) { h.passOn(h.watch.Close(), h.take()) }
+func (h *resultHop[T]) SetValue(exec.Unit) { inline.Do(func() { h.passOn(h.watch.Close(), h.take()) }) }
 func (h *resultHop[T]) SetStopped()        { h.SetError(nil) }
 
 func (h *resultHop[T]) SetError(err error) {

@@ -3,6 +3,7 @@ package algo
 import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // Defer calls f inside each Start, even if stop has been requested, then runs
@@ -29,8 +30,10 @@ func (op *deferred[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *deferred[T]) Start() {
-	if beginRound[T, T](&op.continuation, nil) {
-		next, err := fault.Call0(op.f, &op.Slot)
-		op.continueWith(next, err, nil)
-	}
+	inline.Do(func() {
+		if beginRound[T, T](&op.continuation, nil) {
+			next, err := fault.Call0(op.f, &op.Slot)
+			op.continueWith(next, err, nil)
+		}
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
 	"github.com/coio-go/senders/internal/lockfree/sync"
 )
@@ -228,13 +229,15 @@ func (b *branch[T]) SetError(err error) { b.end(exec.Error, err) }
 func (b *branch[T]) SetStopped()        { b.end(exec.Stopped, nil) }
 
 func (b *branch[T]) SetValue(v T) {
-	b.record(exec.Value)
-	b.value = v
-	if b.group.decisive&onValue == 0 {
-		b.group.leave()
-	} else {
-		b.group.arrive(&b.holder, exec.Value, nil)
-	}
+	inline.Do(func() {
+		b.record(exec.Value)
+		b.value = v
+		if b.group.decisive&onValue == 0 {
+			b.group.leave()
+		} else {
+			b.group.arrive(&b.holder, exec.Value, nil)
+		}
+	})
 }
 
 func (b *branch[T]) end(c exec.Channel, err error) {

@@ -4,6 +4,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // Finally runs s, then runs cleanup whichever way s completed, and then sends
@@ -43,11 +44,15 @@ func (op *finally[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *finally[T]) Start() {
-	op.begin()
-	op.child.Connect(op).Start()
+	inline.Do(func() {
+		op.begin()
+		op.child.Connect(op).Start()
+	})
 }
 
-func (op *finally[T]) SetValue(v T)       { op.clean(exec.Result[T]{Value: v}, op.cleanup, nil) }
+func (op *finally[T]) SetValue(v T) {
+	inline.Do(func() { op.clean(exec.Result[T]{Value: v}, op.cleanup, nil) })
+}
 func (op *finally[T]) SetError(err error) { op.clean(failure[T](err), op.cleanup, nil) }
 func (op *finally[T]) SetStopped()        { op.clean(failure[T](nil), op.cleanup, nil) }
 
@@ -149,7 +154,7 @@ func (c *cleaner[T]) clean(result exec.Result[T], cleanup exec.Sender[exec.Unit]
 	cleanup.Connect(c).Start()
 }
 
-func (c *cleaner[T]) SetValue(exec.Unit) { c.passOn(c.watch.Close(), c.take()) }
+func (c *cleaner[T]) SetValue(exec.Unit) { inline.Do(func() { c.passOn(c.watch.Close(), c.take()) }) }
 func (c *cleaner[T]) SetStopped()        { c.SetError(nil) }
 
 func (c *cleaner[T]) SetError(err error) {

@@ -1,6 +1,9 @@
 package algo
 
-import "github.com/coio-go/senders/exec"
+import (
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/inline"
+)
 
 // Just sends v inside Start, whatever the stop token says. Each run sends the
 // same v. It is P2300's just.
@@ -20,8 +23,10 @@ func (op *just[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *just[T]) Start() {
-	op.Begin()
-	op.Release().SetValue(op.value)
+	inline.Do(func() {
+		op.Begin()
+		op.Release().SetValue(op.value)
+	})
 }
 
 // JustError sends err inside Start, whatever the stop token says. It panics if
@@ -48,10 +53,12 @@ func (op *justEnd[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *justEnd[T]) Start() {
-	op.Begin()
-	if op.err != nil {
-		op.SetError(op.err)
-	} else {
-		op.SetStopped()
-	}
+	inline.Do(func() {
+		op.Begin()
+		if op.err != nil {
+			op.SetError(op.err)
+		} else {
+			op.SetStopped()
+		}
+	})
 }

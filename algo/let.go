@@ -6,6 +6,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 var errNilSender = errors.New("algo: a function returned a nil sender")
@@ -39,16 +40,20 @@ func (op *letValue[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 }
 
 func (op *letValue[T, U]) Start() {
-	if beginRound(&op.continuation, op.child) {
-		op.child.Connect(op).Start()
-	}
+	inline.Do(func() {
+		if beginRound(&op.continuation, op.child) {
+			op.child.Connect(op).Start()
+		}
+	})
 }
 
 func (op *letValue[T, U]) Env() env.Env { return op.env.EarlierStep() }
 
 func (op *letValue[T, U]) SetValue(v T) {
-	next, err := fault.Call(op.f, v, &op.Slot)
-	op.continueWith(next, err, exec.AttributesOf(op.child).OnValue)
+	inline.Do(func() {
+		next, err := fault.Call(op.f, v, &op.Slot)
+		op.continueWith(next, err, exec.AttributesOf(op.child).OnValue)
+	})
 }
 
 // LetError is like [LetValue] for s's error. An error of the second sender is
@@ -74,15 +79,19 @@ func (op *letError[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *letError[T]) Start() {
-	if beginRound(&op.continuation, op.child) {
-		op.child.Connect(op).Start()
-	}
+	inline.Do(func() {
+		if beginRound(&op.continuation, op.child) {
+			op.child.Connect(op).Start()
+		}
+	})
 }
 
 func (op *letError[T]) SetError(failure error) {
-	op.env.Claim().Begin()
-	next, err := fault.Call(op.f, failure, &op.Slot)
-	op.continueWith(next, err, exec.AttributesOf(op.child).OnError)
+	inline.Do(func() {
+		op.env.Claim().Begin()
+		next, err := fault.Call(op.f, failure, &op.Slot)
+		op.continueWith(next, err, exec.AttributesOf(op.child).OnError)
+	})
 }
 
 // LetStopped is like [LetValue] for when s completes stopped. The second sender
@@ -109,13 +118,17 @@ func (op *letStopped[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *letStopped[T]) Start() {
-	if beginRound(&op.continuation, op.child) {
-		op.child.Connect(op).Start()
-	}
+	inline.Do(func() {
+		if beginRound(&op.continuation, op.child) {
+			op.child.Connect(op).Start()
+		}
+	})
 }
 
 func (op *letStopped[T]) SetStopped() {
-	op.env.Claim().Begin()
-	next, err := fault.Call0(op.f, &op.Slot)
-	op.continueWith(next, err, exec.AttributesOf(op.child).OnStopped)
+	inline.Do(func() {
+		op.env.Claim().Begin()
+		next, err := fault.Call0(op.f, &op.Slot)
+		op.continueWith(next, err, exec.AttributesOf(op.child).OnStopped)
+	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/drop"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/trampoline"
 )
 
@@ -50,23 +51,27 @@ func (op *repeatN[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 }
 
 func (op *repeatN[T]) Start() {
-	op.Begin()
-	op.left, op.env = op.n, op.watch.Open(op.Slot.Env().EarlierStep())
-	op.steps.Run(op)
+	inline.Do(func() {
+		op.Begin()
+		op.left, op.env = op.n, op.watch.Open(op.Slot.Env().EarlierStep())
+		op.steps.Run(op)
+	})
 }
 
-func (op *repeatN[T]) Step() { op.child.Connect(op).Start() }
+func (op *repeatN[T]) Step() { inline.Do(func() { op.child.Connect(op).Start() }) }
 
 func (op *repeatN[T]) SetValue(v T) {
-	op.left--
-	switch err := drop.Discard(op.watch.Close(), v); {
-	case err != nil:
-		op.SetError(err)
-	case op.left == 0:
-		op.Release().SetValue(exec.Unit{})
-	case op.env.StopToken().StopRequested():
-		op.SetStopped()
-	default:
-		op.steps.Next(op)
-	}
+	inline.Do(func() {
+		op.left--
+		switch err := drop.Discard(op.watch.Close(), v); {
+		case err != nil:
+			op.SetError(err)
+		case op.left == 0:
+			op.Release().SetValue(exec.Unit{})
+		case op.env.StopToken().StopRequested():
+			op.SetStopped()
+		default:
+			op.steps.Next(op)
+		}
+	})
 }

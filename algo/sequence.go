@@ -5,6 +5,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/drop"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // Sequence runs first, then second, and completes as and where that does. first's value
@@ -56,20 +57,24 @@ func (op *sequence[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 }
 
 func (op *sequence[T, U]) Start() {
-	if beginRound(&op.continuation, op.first) {
-		op.watch.OpenEarly()
-		op.first.Connect(op).Start()
-	}
+	inline.Do(func() {
+		if beginRound(&op.continuation, op.first) {
+			op.watch.OpenEarly()
+			op.first.Connect(op).Start()
+		}
+	})
 }
 
 func (op *sequence[T, U]) Env() env.Env { return op.watch.Child(op.env.EarlierStep()) }
 
 func (op *sequence[T, U]) SetValue(v T) {
-	next, receipt := op.second, op.watch.Close()
-	if drop.Needed(receipt, v) {
-		next = Finally(next, discarding(receipt, v))
-	}
-	op.continueWith(next, nil, op.between)
+	inline.Do(func() {
+		next, receipt := op.second, op.watch.Close()
+		if drop.Needed(receipt, v) {
+			next = Finally(next, discarding(receipt, v))
+		}
+		op.continueWith(next, nil, op.between)
+	})
 }
 
 // discarding is apart so that only a value that needs it is moved to the heap.

@@ -10,6 +10,7 @@ import (
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/list"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
 	"github.com/coio-go/senders/internal/root"
@@ -186,7 +187,7 @@ func (in *interest[T]) end() {
 }
 
 func (s *shared[T]) Env() env.Env       { return s.run.env }
-func (s *shared[T]) SetValue(v T)       { s.complete(exec.Result[T]{Value: v}) }
+func (s *shared[T]) SetValue(v T)       { inline.Do(func() { s.complete(exec.Result[T]{Value: v}) }) }
 func (s *shared[T]) SetError(err error) { s.complete(failure[T](err)) }
 func (s *shared[T]) SetStopped()        { s.complete(failure[T](nil)) }
 

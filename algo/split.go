@@ -4,6 +4,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/claim"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/list"
 )
 
@@ -53,11 +54,13 @@ func (op *split[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *split[T]) Start() {
-	op.Begin()
-	op.env, op.link.Item = op.Env(), op
-	// A request whose callback comes too early to find op waiting is seen by join.
-	op.callback.Register(op.env.StopToken(), op)
-	op.shared.join(op)
+	inline.Do(func() {
+		op.Begin()
+		op.env, op.link.Item = op.Env(), op
+		// A request whose callback comes too early to find op waiting is seen by join.
+		op.callback.Register(op.env.StopToken(), op)
+		op.shared.join(op)
+	})
 }
 
 func (op *split[T]) HandleStop() { op.shared.leave(op) }

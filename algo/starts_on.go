@@ -3,6 +3,7 @@ package algo
 import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/root"
 )
@@ -56,13 +57,15 @@ func (op *startsOn[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *startsOn[T]) Start() {
-	op.Begin()
-	outer := op.Slot.Env()
-	if base := outer.Properties(); op.hop == nil || base != op.base {
-		op.route = routeTo(op.scheduler, base)
-	}
-	op.env = op.env.WithStopToken(outer.StopToken()).WithClaim(outer.Claim())
-	op.hop.Connect((*arrival[T])(op)).Start()
+	inline.Do(func() {
+		op.Begin()
+		outer := op.Slot.Env()
+		if base := outer.Properties(); op.hop == nil || base != op.base {
+			op.route = routeTo(op.scheduler, base)
+		}
+		op.env = op.env.WithStopToken(outer.StopToken()).WithClaim(outer.Claim())
+		op.hop.Connect((*arrival[T])(op)).Start()
+	})
 }
 
 func (op *startsOn[T]) Env() env.Env { return op.env }
@@ -76,11 +79,13 @@ func (a *arrival[T]) Env() env.Env {
 }
 
 func (a *arrival[T]) SetValue(exec.Unit) {
-	child := a.child
-	if a.foreignRoot != nil {
-		child = underRoot(a.foreignRoot, child)
-	}
-	child.Connect((*startsOn[T])(a)).Start()
+	inline.Do(func() {
+		child := a.child
+		if a.foreignRoot != nil {
+			child = underRoot(a.foreignRoot, child)
+		}
+		child.Connect((*startsOn[T])(a)).Start()
+	})
 }
 
 // underRoot returns one run of s, as a member of r.

@@ -3,6 +3,7 @@ package algo
 import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // StopWhen runs s so that it sees a stop request when either its own
@@ -33,17 +34,19 @@ func (op *stopWhen[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *stopWhen[T]) Start() {
-	op.Begin()
-	op.env = op.Slot.Env()
-	if outer := op.env.StopToken(); op.token.StopPossible() && op.token != outer {
-		op.env = op.env.WithStopToken(op.link.open(outer))
-		op.link.Follow(op.token)
-	}
-	op.child.Connect(op).Start()
+	inline.Do(func() {
+		op.Begin()
+		op.env = op.Slot.Env()
+		if outer := op.env.StopToken(); op.token.StopPossible() && op.token != outer {
+			op.env = op.env.WithStopToken(op.link.open(outer))
+			op.link.Follow(op.token)
+		}
+		op.child.Connect(op).Start()
+	})
 }
 
 func (op *stopWhen[T]) Env() env.Env       { return op.env }
-func (op *stopWhen[T]) SetValue(v T)       { op.finish().SetValue(v) }
+func (op *stopWhen[T]) SetValue(v T)       { inline.Do(func() { op.finish().SetValue(v) }) }
 func (op *stopWhen[T]) SetError(err error) { op.finish().SetError(err) }
 func (op *stopWhen[T]) SetStopped()        { op.finish().SetStopped() }
 

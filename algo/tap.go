@@ -5,6 +5,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // Tap shows s's value to f and then sends it on. f only borrows the value: if
@@ -33,22 +34,26 @@ func (op *tap[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *tap[T]) Start() {
-	op.Begin()
-	op.watch.OpenEarly()
-	op.child.Connect(op).Start()
+	inline.Do(func() {
+		op.Begin()
+		op.watch.OpenEarly()
+		op.child.Connect(op).Start()
+	})
 }
 
 func (op *tap[T]) Env() env.Env { return op.watch.Child(op.Slot.Env().Transformed()) }
 
 func (op *tap[T]) SetValue(v T) {
-	if err := op.show(v); err != nil {
-		tapFailure[T]{op, v}.SetError(err)
-		return
-	}
-	if receipt := op.watch.Close(); receipt.Disposal != nil { // Most values have none, and are spared the call.
-		drop.PassOn(op.watch.Above(), receipt, v)
-	}
-	op.Release().SetValue(v)
+	inline.Do(func() {
+		if err := op.show(v); err != nil {
+			tapFailure[T]{op, v}.SetError(err)
+			return
+		}
+		if receipt := op.watch.Close(); receipt.Disposal != nil { // Most values have none, and are spared the call.
+			drop.PassOn(op.watch.Above(), receipt, v)
+		}
+		op.Release().SetValue(v)
+	})
 }
 
 // show is [fault.Call], but drops v before it sends a Goexit.

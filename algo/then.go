@@ -4,6 +4,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // Then sends f of s's value. f runs where s sends it, even if stop has been
@@ -37,17 +38,21 @@ func (op *then[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 }
 
 func (op *then[T, U]) Start() {
-	op.Begin()
-	op.child.Connect(op).Start()
+	inline.Do(func() {
+		op.Begin()
+		op.child.Connect(op).Start()
+	})
 }
 
 func (op *then[T, U]) Env() env.Env { return op.Slot.Env().Transformed() }
 
 func (op *then[T, U]) SetValue(v T) {
-	r := op.Release()
-	if u, err := fault.Call(op.f, v, r); err != nil {
-		r.SetError(err)
-	} else {
-		r.SetValue(u)
-	}
+	inline.Do(func() {
+		r := op.Release()
+		if u, err := fault.Call(op.f, v, r); err != nil {
+			r.SetError(err)
+		} else {
+			r.SetValue(u)
+		}
+	})
 }

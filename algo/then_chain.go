@@ -6,6 +6,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // A chain of Thens runs as one operation, that of its last stage. The first
@@ -50,8 +51,10 @@ func (in *input[T]) SetError(err error) { in.release().SetError(err) }
 func (in *input[T]) SetStopped()        { in.release().SetStopped() }
 
 func (in *input[T]) SetValue(v T) {
-	in.value = v
-	in.running().evaluate(in)
+	inline.Do(func() {
+		in.value = v
+		in.running().evaluate(in)
+	})
 }
 
 func (in *input[T]) running() lastStage {
@@ -72,12 +75,14 @@ func (in *input[T]) release() lastStage {
 func (op *then[T, U]) first() firstStage { return op }
 
 func (op *then[T, U]) feed(last lastStage) {
-	in := &op.input
-	if !in.claimed.CompareAndSwap(false, true) {
-		in = new(input[T])
-	}
-	in.last = last
-	op.child.Connect(in).Start()
+	inline.Do(func() {
+		in := &op.input
+		if !in.claimed.CompareAndSwap(false, true) {
+			in = new(input[T])
+		}
+		in.last = last
+		op.child.Connect(in).Start()
+	})
 }
 
 func (op *then[T, U]) apply(h held) U {
@@ -97,7 +102,9 @@ type laterThen[T, U any] struct {
 
 func (op *laterThen[T, U]) Attributes() exec.Attributes { return op.head.Attributes() }
 func (op *laterThen[T, U]) first() firstStage           { return op.head }
-func (op *laterThen[T, U]) apply(h held) U              { return op.f(op.previous.apply(h)) }
+func (op *laterThen[T, U]) apply(h held) U {
+	return inline.Get(func() U { return op.f(op.previous.apply(h)) })
+}
 
 func (op *laterThen[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 	if !op.Claim(r) {
@@ -108,17 +115,21 @@ func (op *laterThen[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 }
 
 func (op *laterThen[T, U]) Start() {
-	op.Begin()
-	op.head.feed(op)
+	inline.Do(func() {
+		op.Begin()
+		op.head.feed(op)
+	})
 }
 
 func (op *laterThen[T, U]) evaluate(h held) {
-	r := op.Release()
-	if u, err := op.applyAll(h, r); err != nil {
-		r.SetError(err)
-	} else {
-		r.SetValue(u)
-	}
+	inline.Do(func() {
+		r := op.Release()
+		if u, err := op.applyAll(h, r); err != nil {
+			r.SetError(err)
+		} else {
+			r.SetValue(u)
+		}
+	})
 }
 
 // applyAll is [fault.Call] of apply, less the frames that would push a chain of

@@ -4,6 +4,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // ThenErr is like [Then] for a function that can fail: an error from f is sent
@@ -32,16 +33,20 @@ func (op *thenErr[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 }
 
 func (op *thenErr[T, U]) Start() {
-	op.Begin()
-	op.child.Connect(op).Start()
+	inline.Do(func() {
+		op.Begin()
+		op.child.Connect(op).Start()
+	})
 }
 
 func (op *thenErr[T, U]) Env() env.Env { return op.Slot.Env().Transformed() }
 
 func (op *thenErr[T, U]) SetValue(v T) {
-	r := op.Release()
-	u, err := fault.CallErr(op.f, v, r)
-	send(r, u, err)
+	inline.Do(func() {
+		r := op.Release()
+		u, err := fault.CallErr(op.f, v, r)
+		send(r, u, err)
+	})
 }
 
 // send completes r with what a function returned.

@@ -7,6 +7,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/describe"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // Timeout requests that s stop d after each Start, on the clock that [After] would
@@ -53,26 +54,30 @@ func (op *timeout[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *timeout[T]) Start() {
-	op.Begin()
-	if op.alarm == nil {
-		op.alarm = &op.first
-	} else if op.alarm.spent {
-		op.alarm = new(alarm)
-	}
-	outer := op.Slot.Env()
-	op.env = outer.WithStopToken(op.alarm.arm(outer, op.duration))
-	op.child.Connect(op).Start()
+	inline.Do(func() {
+		op.Begin()
+		if op.alarm == nil {
+			op.alarm = &op.first
+		} else if op.alarm.spent {
+			op.alarm = new(alarm)
+		}
+		outer := op.Slot.Env()
+		op.env = outer.WithStopToken(op.alarm.arm(outer, op.duration))
+		op.child.Connect(op).Start()
+	})
 }
 
 func (op *timeout[T]) Env() env.Env { return op.env }
 
 func (op *timeout[T]) SetValue(v T) {
-	_, panicked := op.alarm.disarm() // A value stands, however late.
-	if panicked != nil {
-		op.Release().SetError(fault.Join(panicked, &exec.UndeliveredError[T]{Values: []T{v}}))
-	} else {
-		op.Release().SetValue(v)
-	}
+	inline.Do(func() {
+		_, panicked := op.alarm.disarm() // A value stands, however late.
+		if panicked != nil {
+			op.Release().SetError(fault.Join(panicked, &exec.UndeliveredError[T]{Values: []T{v}}))
+		} else {
+			op.Release().SetValue(v)
+		}
+	})
 }
 
 func (op *timeout[T]) SetError(err error) {

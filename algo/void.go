@@ -4,6 +4,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/drop"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // Void discards s's value and sends [exec.Unit] in its place.
@@ -29,14 +30,18 @@ func (op *void[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 }
 
 func (op *void[T]) Start() {
-	op.Begin()
-	op.watch.OpenEarly()
-	op.child.Connect(op).Start()
+	inline.Do(func() {
+		op.Begin()
+		op.watch.OpenEarly()
+		op.child.Connect(op).Start()
+	})
 }
 
 func (op *void[T]) Env() env.Env { return op.watch.Child(op.Slot.Env().Transformed()) }
 
 func (op *void[T]) SetValue(v T) {
-	err := drop.Discard(op.watch.Close(), v)
-	send(op.Release(), exec.Unit{}, err)
+	inline.Do(func() {
+		err := drop.Discard(op.watch.Close(), v)
+		send(op.Release(), exec.Unit{}, err)
+	})
 }

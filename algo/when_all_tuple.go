@@ -8,6 +8,7 @@ import (
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/typecache"
 )
 
@@ -163,25 +164,27 @@ func (op *tuple[A, B, C, D, R]) recycle() exec.Receiver[R] {
 }
 
 func (op *tuple[A, B, C, D, R]) Start() {
-	op.Begin()
-	arity := 2
-	if op.d[0].child != nil {
-		arity = 4
-	} else if op.c[0].child != nil {
-		arity = 3
-	}
-	op.group.open(op, op.Env(), arity)
-	fault.Each(0, arity, func(i int) {
-		switch i {
-		case 0:
-			op.a[0].start(&op.group, i)
-		case 1:
-			op.b[0].start(&op.group, i)
-		case 2:
-			op.c[0].start(&op.group, i)
-		default:
-			op.d[0].start(&op.group, i)
+	inline.Do(func() {
+		op.Begin()
+		arity := 2
+		if op.d[0].child != nil {
+			arity = 4
+		} else if op.c[0].child != nil {
+			arity = 3
 		}
+		op.group.open(op, op.Env(), arity)
+		fault.Each(0, arity, func(i int) {
+			switch i {
+			case 0:
+				op.a[0].start(&op.group, i)
+			case 1:
+				op.b[0].start(&op.group, i)
+			case 2:
+				op.c[0].start(&op.group, i)
+			default:
+				op.d[0].start(&op.group, i)
+			}
+		})
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	_ "sync/atomic" // for inlining: see package lockfree/atomic
 
 	"github.com/coio-go/senders/env"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
 )
 
@@ -90,7 +91,7 @@ func (s *Slot[T]) Retire() Receiver[T] {
 func (s *Slot[T]) Env() env.Env { return s.receiver.Env() }
 
 // SetValue releases the slot and sends v.
-func (s *Slot[T]) SetValue(v T) { s.Release().SetValue(v) }
+func (s *Slot[T]) SetValue(v T) { inline.Do(func() { s.Release().SetValue(v) }) }
 
 // SetError releases the slot and sends err.
 func (s *Slot[T]) SetError(err error) { s.Release().SetError(err) }

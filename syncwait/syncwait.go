@@ -28,6 +28,9 @@ func SyncWait[T any](s exec.Sender[T]) (T, error) {
 	return run(c, s, c.env).Get()
 }
 
+// This instance lets a user's package inline what SyncWait calls: see algo/instances.go.
+var _ = SyncWait[exec.Unit]
+
 // SyncWaitResult is like [SyncWait], but returns the completion as it came.
 func SyncWaitResult[T any](s exec.Sender[T]) exec.Result[T] {
 	c := takeCall()

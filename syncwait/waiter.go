@@ -1,6 +1,8 @@
 package syncwait
 
 import (
+	_ "sync/atomic" // for inlining: see package lockfree/atomic
+
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"

@@ -6,6 +6,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/claim"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/list"
 	"github.com/coio-go/senders/internal/ready"
 )
@@ -105,13 +106,15 @@ func (w *waiter[T]) recycle() {
 }
 
 func (w *waiter[T]) Start() {
-	w.Begin()
-	e := w.Env()
-	w.token, w.claim = e.StopToken(), claim.Ref(e.Claim())
-	w.claim.Begin()
-	if w.tryOrWait() {
-		w.complete()
-	}
+	inline.Do(func() {
+		w.Begin()
+		e := w.Env()
+		w.token, w.claim = e.StopToken(), claim.Ref(e.Claim())
+		w.claim.Begin()
+		if w.tryOrWait() {
+			w.complete()
+		}
+	})
 }
 
 // Retry implements [claim.Retrier].

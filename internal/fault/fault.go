@@ -35,8 +35,9 @@ func Caught(recovered any, r Sink) error {
 }
 
 // Call returns f(arg), or f's panic as an error. The caller completes its receiver
-// afterwards, so a panic from there is never taken for f's. A Goexit goes to r.
-func Call[T, U any](f func(T) U, arg T, r Sink) (result U, err error) {
+// afterwards, so a panic from there is never taken for f's. A Goexit goes to r, whose
+// type is a parameter since to convert one interface to another takes a lookup.
+func Call[T, U any, S Sink](f func(T) U, arg T, r S) (result U, err error) {
 	returned := false
 	defer func() {
 		if !returned {
@@ -49,7 +50,7 @@ func Call[T, U any](f func(T) U, arg T, r Sink) (result U, err error) {
 }
 
 // CallErr is like [Call], for a function that can fail.
-func CallErr[T, U any](f func(T) (U, error), arg T, r Sink) (result U, err error) {
+func CallErr[T, U any, S Sink](f func(T) (U, error), arg T, r S) (result U, err error) {
 	returned := false
 	defer func() {
 		if !returned {
