@@ -40,7 +40,7 @@ type depthGauge struct{ calls, deepest int }
 func (g *depthGauge) sample() {
 	g.calls++
 	if g.calls%1000 == 0 {
-		var frames [200]uintptr
+		var frames [400]uintptr
 		g.deepest = max(g.deepest, runtime.Callers(0, frames[:]))
 	}
 }

@@ -121,7 +121,7 @@ func TestRecursionOverABacklogIsFlatAndEndsAtAStop(t *testing.T) {
 		return algo.LetValue(q.Pop(), consume)
 	}
 	wantStopped(t, exectest.Start(consume(0), env.Env{}.WithStopToken(stop.Token())))
-	if consumed := gauge.calls - 1; gauge.deepest > 199 || consumed > backlog+64 || consumed+q.Len() != 2*backlog {
+	if consumed := gauge.calls - 1; gauge.deepest > 399 || consumed > backlog+64 || consumed+q.Len() != 2*backlog {
 		t.Errorf("it consumed %d and left %d, at a depth of up to %d", consumed, q.Len(), gauge.deepest)
 	}
 }

@@ -24,11 +24,7 @@ type Driver struct {
 	*sleeper
 
 	polled bool // the last Wait asked for events
-
-	// A turn serves few enough connections for their state and their bytes to stay in the
-	// caches until it has used them.
-	events [32]unix.EpollEvent
-	room   int // of events, for the next turn
+	events [readiness.MaxReads]unix.EpollEvent
 }
 
 // New returns a [Driver].
@@ -42,7 +38,7 @@ func New() (driver.Driver, error) {
 
 // Open readies d.
 func (d *Driver) Open() (err error) {
-	d.Subscribe, d.room = d.add, len(d.events)
+	d.Subscribe = d.add
 	d.sleeper, err = newSleeper()
 	return err
 }
@@ -62,9 +58,6 @@ func (d *Driver) add(w *readiness.Watch) error {
 // minToPrefetch is how many loads it takes for overlapping them to pay.
 const minToPrefetch = 8
 
-// bytesInATurn is a part of a processor's second-level cache.
-const bytesInATurn = 128 << 10
-
 // maxIdleEvents bounds those that one Wait passes over, since they may keep coming.
 const maxIdleEvents = 128
 
@@ -76,27 +69,28 @@ func (d *Driver) Wait(timeout time.Duration) error {
 	}
 	// If Flush completed anything, the loop has a turn to run and will call again soon.
 	// So the system call for events is skipped, but never twice running, lest a stream
-	// of ready writes starve the requests that wait.
-	d.polled = !completed || !d.polled
+	// of ready writes starve the requests that wait. While reads are in line, it is enough
+	// to take in events as fast as those are served.
+	d.polled = !completed || !d.polled && (!d.Backlog() || d.Reads >= len(d.events))
 	if !d.polled {
 		return nil
 	}
+	d.Reads = 0
 	if completed {
 		timeout = 0
 	}
 	// Events that no request waits for may fill the room. To return then would have a Poll
 	// end with work ready.
 	for seen := 0; seen < maxIdleEvents; timeout = 0 {
-		room := d.room
-		events, err := d.sleep(d.Limit(timeout), d.events[:room])
+		events, err := d.sleep(d.Limit(timeout), d.events[:])
 		if err != nil {
 			return err
 		}
 		served, err := d.serve(events)
-		if err != nil || completed || served || len(events) < room {
+		if err != nil || completed || served || len(events) < len(d.events) {
 			return err
 		}
-		seen += room
+		seen += len(events)
 	}
 	return nil
 }
@@ -120,9 +114,6 @@ func (d *Driver) serve(events []unix.EpollEvent) (progress bool, err error) {
 		}
 	}
 	completed, err := d.Flush()
-	if len(events) > 0 {
-		d.room = min(max(len(events)*bytesInATurn/(d.Moved+1), 2), len(d.events))
-	}
 	return progress || completed, err
 }
 

@@ -30,12 +30,12 @@ type Table struct {
 
 	// Watches is indexed by descriptor.
 	Watches []Watch
-	// Moved is how many bytes the last Flush read and wrote.
-	Moved int
+	// Reads counts the reads that Flush has tried. The driver may reset it.
+	Reads int
 
 	trier   sock.Trier
 	serials atomic.Uint64
-	batch   []*driver.Request // each has its index plus one as its Tag
+	batch   batch
 	retries retries
 }
 
@@ -104,7 +104,7 @@ func (t *Table) Submit(r *driver.Request) (done bool) {
 	switch {
 	case !w.queueFor(r.Op).Empty(), w.drained && (r.Op == driver.Read || r.Op == driver.WhenReadable):
 	case batchable(r):
-		t.addToBatch(r)
+		t.batch.add(r)
 		return false
 	case t.try(w, r):
 		return true
@@ -139,7 +139,7 @@ func (t *Table) Cancel(r *driver.Request) {
 	w := &t.Watches[r.Handle.FD]
 	untried := r.Tag != 0 || r.Op.Inbound() && w.drained
 	if r.Tag != 0 {
-		t.removeFromBatch(r)
+		t.batch.remove(r)
 	} else {
 		w.queueFor(r.Op).Remove(&r.Link)
 	}
@@ -156,9 +156,7 @@ type Event struct{ Readable, Writable, Irregular bool }
 // Prefetch has the read that waits for fd, if any, load its state ahead of Dispatch.
 func (t *Table) Prefetch(fd int) {
 	if link := t.Watches[fd].Readers.Front(); link != nil {
-		if owner, ok := link.Item.Owner.(driver.Prefetcher); ok {
-			owner.Prefetch()
-		}
+		prefetch(link.Item)
 	}
 }
 
@@ -184,7 +182,7 @@ func (t *Table) serve(w *Watch, queue *list.List[*driver.Request], mayBatch bool
 		r := queue.Front().Item
 		switch {
 		case mayBatch && batchable(r):
-			t.addToBatch(queue.Pop())
+			t.batch.add(queue.Pop())
 		case t.try(w, r):
 			queue.Pop().Complete()
 		default:
