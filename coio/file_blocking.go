@@ -51,8 +51,9 @@ func (o *object) transferAtOnce(op driver.Op, buf []byte, offset int64) int {
 	if !o.handle.Acquire() {
 		return 0
 	}
-	defer o.handle.Release()
-	return sock.TransferAtOnce(&driver.Request{Op: op, Handle: &o.handle.Handle, Buf: buf, Offset: offset})
+	n := sock.TransferAtOnce(&driver.Request{Op: op, Handle: &o.handle.Handle, Buf: buf, Offset: offset})
+	o.handle.Release()
+	return n
 }
 
 func fileIsReady(r *driver.Request) bool { return isReady(r.Handle.FD, r.Op) }
