@@ -11,8 +11,8 @@ import (
 // requested, and its panic is sent as an error. It is P2300's then.
 func Then[T, U any](s exec.Sender[T], f func(T) U) exec.Sender[U] {
 	refuseNilStage(s == nil, f == nil, "Then")
-	if previous, ok := s.(stage[T]); ok {
-		return &laterThen[T, U]{head: previous.first(), previous: previous, f: f}
+	if previous, ok := s.(anyStage); ok {
+		return &laterThen[T, U]{head: previous.first(), previous: s.(stage[T]), f: f}
 	}
 	return &then[T, U]{child: s, f: f}
 }
@@ -22,7 +22,6 @@ type then[T, U any] struct {
 	exec.Slot[U]
 	child exec.Sender[T]
 	f     func(T) U
-	input input[T] // for when later stages follow
 }
 
 func (op *then[T, U]) Attributes() exec.Attributes {

@@ -1,12 +1,13 @@
 package algo
 
 import (
-	"sync/atomic"
+	"sync"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/typecache"
 )
 
 // A chain of Thens runs as one operation, that of its last stage. The first
@@ -16,10 +17,13 @@ import (
 
 // A stage is a Then as the next one sees it.
 type stage[T any] interface {
-	first() firstStage
+	anyStage
 	// apply runs the chain's functions, up to and including this stage's.
 	apply(held) T
 }
+
+// An anyStage is a stage, whatever its type. It is several times quicker to test for.
+type anyStage interface{ first() firstStage }
 
 // A firstStage is a [then], whatever its types.
 type firstStage interface {
@@ -39,11 +43,12 @@ type lastStage interface {
 // held is an *[input] with a value in it, whose type only the first stage knows.
 type held interface{ release() lastStage }
 
-// An input is the receiver of a chain's child.
+// An input is the receiver of a chain's child. It comes from a pool, which keeps a lone Then
+// half the size.
 type input[T any] struct {
-	claimed atomic.Bool
-	last    lastStage
-	value   T
+	pool  *sync.Pool
+	last  lastStage
+	value T
 }
 
 func (in *input[T]) Env() env.Env       { return in.last.Env().Transformed() }
@@ -68,7 +73,7 @@ func (in *input[T]) release() lastStage {
 	last := in.running()
 	var zero T
 	in.last, in.value = nil, zero
-	in.claimed.Store(false)
+	in.pool.Put(in)
 	return last
 }
 
@@ -76,11 +81,9 @@ func (op *then[T, U]) first() firstStage { return op }
 
 func (op *then[T, U]) feed(last lastStage) {
 	inline.Do(func() {
-		in := &op.input
-		if !in.claimed.CompareAndSwap(false, true) {
-			in = new(input[T])
-		}
-		in.last = last
+		pool := typecache.PoolOf[input[T]]()
+		in := pool.Get().(*input[T])
+		in.pool, in.last = pool, last
 		op.child.Connect(in).Start()
 	})
 }

@@ -1,6 +1,9 @@
 package stream
 
-import "github.com/coio-go/senders/internal/flow"
+import (
+	"github.com/coio-go/senders/internal/flow"
+	"github.com/coio-go/senders/internal/inline"
+)
 
 // Map gives f's result for each item.
 func Map[T, U any](s Stream[T], f func(T) U) Stream[U] {
@@ -16,7 +19,7 @@ type mapping[T, U any] struct {
 }
 
 func (m *mapping[T, U]) Push(v T, r flow.Receipt) bool {
-	return m.down.Push(m.f(v), flow.Through(r, v))
+	return inline.Get(func() bool { return m.down.Push(m.f(v), flow.Through(r, v)) })
 }
 
 // MapErr is like [Map], and fails with f's first error.
@@ -78,11 +81,13 @@ type filtering[T any] struct {
 }
 
 func (f *filtering[T]) Push(v T, r flow.Receipt) bool {
-	if f.keep(v) {
-		return f.down.Push(v, r)
-	}
-	if f.discards || !r.Plain() {
-		flow.LeaveOut(f.scope, v, r)
-	}
-	return true
+	return inline.Get(func() bool {
+		if f.keep(v) {
+			return f.down.Push(v, r)
+		}
+		if f.discards || !r.Plain() {
+			flow.LeaveOut(f.scope, v, r)
+		}
+		return true
+	})
 }

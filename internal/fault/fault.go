@@ -63,8 +63,16 @@ func CallErr[T, U any, S Sink](f func(T) (U, error), arg T, r S) (result U, err 
 }
 
 // Call0 is like [Call], for a function of no arguments.
-func Call0[U any](f func() U, r Sink) (U, error) {
-	return Call(func(exec.Unit) U { return f() }, exec.Unit{}, r)
+func Call0[U any, S Sink](f func() U, r S) (result U, err error) {
+	returned := false
+	defer func() {
+		if !returned {
+			err = Caught(recover(), r)
+		}
+	}()
+	result = f()
+	returned = true
+	return result, nil
 }
 
 // Guard calls f, and then calls next with nil or with f's panic or Goexit.
