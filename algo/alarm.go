@@ -17,21 +17,21 @@ type alarm struct {
 	cause atomic.Pointer[error]
 	// panicked is that of a stop callback, or errAlarmOver once it is too late for one.
 	panicked atomic.Pointer[error]
-	spent    bool
 
-	onLoop bool
-	timer  loop.Timer
-	other  *otherClock // for any other scheduler; made on demand
+	timer loop.Timer
+	other *otherClock // in timer's place, if the scheduler is not a loop's
 }
 
 var errAlarmOver error
 
+// spent reports whether a was left behind.
+func (a *alarm) spent() bool { return a.panicked.Load() == &errAlarmOver }
+
 func (a *alarm) arm(outer env.Env, d time.Duration) env.StopToken {
 	token := a.link.Open(outer.StopToken())
 	sch, _ := exec.GetScheduler(outer)
-	l := loop.Of(sch)
-	a.onLoop = l != nil
-	if a.onLoop {
+	if l := loop.Of(sch); l != nil {
+		a.other = nil
 		deadline, err := l.Arm(&a.timer, d, a)
 		a.link.SetDeadline(deadline)
 		if err != nil {
@@ -50,10 +50,9 @@ func (a *alarm) arm(outer env.Env, d time.Duration) env.StopToken {
 // disarm returns why the alarm stopped the child, or nil if it did not.
 func (a *alarm) disarm() (cause, panicked error) {
 	a.link.Close()
-	if a.onLoop && a.timer.Withdraw() || !a.onLoop && a.other.withdraw() {
+	if a.other == nil && a.timer.Withdraw() || a.other != nil && a.other.withdraw() {
 		return nil, nil
 	}
-	a.spent = true
 	if p := a.cause.Load(); p != nil {
 		cause = *p
 	}

@@ -12,9 +12,7 @@ import (
 type contest struct {
 	entries []entry
 	late    borrowedLink // theirs; opened for the first
-	// If exclusive is set, only one child may take anything, as race decides.
-	exclusive bool
-	race      claim.Race
+	race    claim.Race   // if the fanIn is exclusive
 
 	fewEntries [2]entry
 }
@@ -26,8 +24,7 @@ type entry struct {
 	open atomic.Bool
 }
 
-func (c *contest) init(children int, exclusive bool) {
-	c.exclusive = exclusive
+func (c *contest) init(children int) {
 	if children <= len(c.fewEntries) {
 		c.entries = c.fewEntries[:children]
 	} else {

@@ -29,16 +29,17 @@ const (
 // Each child writes only its own branch, or errs under its lock, and then counts itself
 // out of pending. Whichever brings that to zero has therefore seen everything.
 type fanIn struct {
-	owner    interface{ finish() }
-	decisive channelSet // completions that stop the other children
-	contest  *contest   // set if a child can win, and must then be spared the stop
+	owner   interface{ finish() }
+	contest *contest // set if a child can win, and must then be spared the stop
 
 	env    env.Env       // the children's, but for their claims
 	link   *env.StopLink // theirs, and a field of the owner; nil if there is a contest
 	claims claim.Group
 
-	pending atomic.Int64
-	decider atomic.Int64 // the first branch to complete decisively, or noBranch
+	pending   atomic.Int32
+	decider   atomic.Int32 // the first branch to complete decisively, or noBranch
+	decisive  channelSet   // completions that stop the other children
+	exclusive bool         // only one child may take anything, as the contest's race decides
 
 	mu   sync.Mutex
 	errs []branchError // in the order in which they came
@@ -52,19 +53,17 @@ type branchError struct {
 	err    error
 }
 
-func (f *fanIn) exclusive() bool { return f.contest != nil && f.contest.exclusive }
-
 func (f *fanIn) open(owner interface{ finish() }, outer env.Env, children int) {
 	f.owner, f.env = owner, outer
 	if f.link != nil {
 		f.env = outer.WithStopToken(f.link.Open(outer.StopToken()))
 	}
-	f.pending.Store(int64(children))
+	f.pending.Store(int32(children))
 	if f.decider.Load() != noBranch {
 		f.decider.Store(noBranch)
 	}
 	above := claim.Ref(outer.Claim())
-	if f.exclusive() {
+	if f.exclusive {
 		f.contest.race.Open(above)
 	} else {
 		f.claims.OpenGathering(above)
@@ -72,7 +71,7 @@ func (f *fanIn) open(owner interface{ finish() }, outer env.Env, children int) {
 }
 
 func (f *fanIn) claimGroup() *claim.Group {
-	if f.exclusive() {
+	if f.exclusive {
 		return &f.contest.race.Group
 	}
 	return &f.claims
@@ -93,9 +92,9 @@ func (f *fanIn) arrive(h *claim.Holder, c exec.Channel, err error) {
 		f.fail(int(h.Index), err)
 	}
 	switch decisive := f.decisive&(1<<c) != 0; {
-	case decisive && f.decider.Load() == noBranch && f.decider.CompareAndSwap(noBranch, int64(h.Index)):
+	case decisive && f.decider.Load() == noBranch && f.decider.CompareAndSwap(noBranch, h.Index):
 		fault.Guard(func() { f.stopOthers(h, err) }, f.leaveAfter)
-	case !decisive && f.exclusive():
+	case !decisive && f.exclusive:
 		fault.Guard(h.Ref().Begin, f.leaveAfter) // Another may now take.
 	default:
 		f.leave()
@@ -109,7 +108,7 @@ func (f *fanIn) stopOthers(h *claim.Holder, err error) {
 		return
 	}
 	defer stopEntries(f.contest.entries, int(h.Index), cause)
-	if f.contest.exclusive {
+	if f.exclusive {
 		f.contest.race.Decide(h)
 	}
 }

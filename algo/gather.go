@@ -155,7 +155,7 @@ func makeGather[T, R any](children int, decisive channelSet, p packer[T, R]) *ga
 	op.branches, op.packer, op.group.decisive = branches, p, decisive
 	if decisive&onValue != 0 {
 		op.group.contest = new(contest)
-		op.group.contest.init(children, false)
+		op.group.contest.init(children)
 	} else {
 		op.group.link = &op.link
 	}

@@ -26,7 +26,8 @@ func newRace[T any](children []exec.Sender[T], decisive channelSet) *race[T] {
 func makeRace[T any](children int, decisive channelSet) *race[T] {
 	op, branches := withBranches[race[T], T](children)
 	op.branches, op.group.decisive, op.group.contest = branches, decisive, &op.contest
-	op.contest.init(children, true)
+	op.group.exclusive = true
+	op.contest.init(children)
 	return op
 }
 

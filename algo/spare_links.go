@@ -8,7 +8,10 @@ import (
 
 // spareLinks serves operations that are usually built for one run, and that a link of their
 // own would make several times larger.
-var spareLinks = sync.Pool{New: func() any { return new(env.StopLink) }}
+// A link that has followed a second token keeps the room for that, so those are apart.
+var spareLinks, spareFollowingLinks = sync.Pool{New: newLink}, sync.Pool{New: newLink}
+
+func newLink() any { return new(env.StopLink) }
 
 // A borrowedLink is a stop link that is held only from open to close. So no request may be
 // made on it after that.

@@ -58,7 +58,7 @@ func (op *timeout[T]) Start() {
 		op.Begin()
 		if op.alarm == nil {
 			op.alarm = &op.first
-		} else if op.alarm.spent {
+		} else if op.alarm.spent() {
 			op.alarm = new(alarm)
 		}
 		outer := op.Slot.Env()

@@ -97,16 +97,16 @@ func (b *Buffer) room(allocator env.Allocator) []byte {
 
 // find returns the length of the contents up to and including the first
 // delimiter, or zero. It goes on from where the last search for it ended.
-func (b *Buffer) find(delimiter string, pattern []byte) int {
+func (b *Buffer) find(delimiter string) int {
 	if delimiter != b.sought {
 		b.sought, b.cleared = delimiter, 0
 	}
 	contents := b.contents()
-	i := bytes.Index(contents[b.cleared:], pattern)
+	i := bytes.Index(contents[b.cleared:], []byte(delimiter))
 	if i < 0 {
-		b.cleared = max(len(contents)-len(pattern)+1, b.cleared)
+		b.cleared = max(len(contents)-len(delimiter)+1, b.cleared)
 		return 0
 	}
 	b.cleared += i
-	return b.cleared + len(pattern)
+	return b.cleared + len(delimiter)
 }

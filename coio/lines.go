@@ -81,7 +81,7 @@ func (l *lines) nextLength() (int, error) {
 	}
 	// If another has the buffer, the read says so.
 	if b := l.buffer; !b.busy.Load() {
-		if length := b.find("\n", newline); length > 0 {
+		if length := b.find("\n"); length > 0 {
 			return length, nil
 		}
 		if size := min(2*len(b.storage), linesBufferSize, b.limit()); b.end == len(b.storage) && size > len(b.storage) {

@@ -46,9 +46,16 @@ func (o *object) Close() error {
 // closeWhenCollected follows the attaching of a descriptor.
 func (o *object) closeWhenCollected() {
 	if o.isOS() {
-		o.cleanup = runtime.AddCleanup(o, func(h driver.Handle) { _ = sock.OS{}.Release(h.FD, h.Kind) }, o.handle.Handle)
+		o.cleanup = runtime.AddCleanup(o, descriptor.release, descriptor{o.handle.FD, o.handle.Kind})
 	}
 }
+
+type descriptor struct {
+	fd   driver.FD
+	kind driver.Kind
+}
+
+func (d descriptor) release() { _ = sock.OS{}.Release(d.fd, d.kind) }
 
 // isOS reports whether the descriptor is the operating system's, as it must be for
 // any call that goes round the driver.

@@ -61,24 +61,24 @@ const maxStepsAfterStop = 32
 // several reads or writes.
 type stepper[T any] struct {
 	exec.Slot[T]
-	plan    plan[T]
-	pool    *sync.Pool       // where the plan goes afterwards, if anywhere
-	objects [2]*object       // of the streams, where those are this package's
-	cancels [2]env.StopToken // theirs, as of Start
-	// Set for good, by the plan.
-	atOffset bool
-	writes   bool // all steps do, so each wins any race before it begins
-
-	env            env.Env // the steps'
+	plan           plan[T]
+	pool           *sync.Pool       // where the plan goes afterwards, if anywhere
+	objects        [2]*object       // of the streams, where those are this package's
+	cancels        [2]env.StopToken // theirs, as of Start
+	env            env.Env          // the steps'
 	claim          env.Claim
 	step           step
 	progress       int64
-	stepsAfterStop int
-	stepped        bool          // some step has completed
 	link           *env.StopLink // see followCancels; kept for reuse
-	linked         bool
-	early          error // the outcome, during a lateFinish
+	early          error         // the outcome, during a lateFinish
 	trampoline     trampoline.Trampoline
+	stepsAfterStop uint8
+	stepped        bool // some step has completed
+	linked         bool
+
+	// Set for good, by the plan.
+	atOffset bool
+	writes   bool // all steps do, so each wins any race before it begins
 }
 
 // stepsAttributes returns what an operation on those streams may advertise. A

@@ -32,7 +32,7 @@ var errEmptyDelimiter = errors.New("coio: ReadUntil needs a delimiter that is no
 // It completes where r's reads do, except that with a Reader of your own, a line
 // that b already holds is sent inside Start. A panic in r's method is sent as an error.
 func ReadUntil(r Reader, b *Buffer, delimiter string) exec.Sender[int] {
-	return &until{reader: r, buffer: b, delimiter: delimiter, pattern: []byte(delimiter)}
+	return &until{reader: r, buffer: b, delimiter: delimiter}
 }
 
 type until struct {
@@ -40,12 +40,11 @@ type until struct {
 	reader    Reader
 	buffer    *Buffer
 	delimiter string
-	pattern   []byte // delimiter again
 
-	owner  bool // of buffer
-	line   int  // its length
-	spare  spareTransfer
-	intake *intake // during a read into an empty buffer
+	owner  bool           // of buffer
+	line   int            // its length
+	spare  *spareTransfer // made on demand, since an idle connection needs none
+	intake *intake        // during a read into an empty buffer
 }
 
 func (op *until) Attributes() exec.Attributes {
@@ -77,7 +76,7 @@ func (op *until) next(n int) (step, error) {
 	}
 	b := op.buffer
 	op.moved(n)
-	op.line = b.find(op.delimiter, op.pattern)
+	op.line = b.find(op.delimiter)
 	if op.line > 0 {
 		return step{}, nil
 	}
@@ -87,6 +86,9 @@ func (op *until) next(n int) (step, error) {
 	room := b.room(op.env.Allocator())
 	if len(room) == 0 {
 		return step{}, fmt.Errorf("%w of %d bytes", ErrTooLong, b.limit())
+	}
+	if op.spare == nil {
+		op.spare = new(spareTransfer)
 	}
 	return newStep(op.spare.read(op.reader, room), step{size: len(room), reads: true})
 }
@@ -121,7 +123,7 @@ func (op *until) moved(n int) {
 }
 
 func (op *until) complete() bool {
-	op.line = cmp.Or(op.buffer.find(op.delimiter, op.pattern), len(op.buffer.contents()))
+	op.line = cmp.Or(op.buffer.find(op.delimiter), len(op.buffer.contents()))
 	return op.line > 0
 }
 
@@ -135,11 +137,13 @@ func (op *until) settle(c env.Claim, err error) (again exec.Sender[int], _ error
 }
 
 func (op *until) fresh() *until {
-	return &until{reader: op.reader, buffer: op.buffer, delimiter: op.delimiter, pattern: op.pattern}
+	return &until{reader: op.reader, buffer: op.buffer, delimiter: op.delimiter}
 }
 
 func (op *until) end(err error) (int, error) {
-	op.spare.clear()
+	if op.spare != nil {
+		op.spare.clear()
+	}
 	if op.owner {
 		op.moved(0)
 		op.buffer.busy.Store(false)

@@ -18,7 +18,8 @@ const (
 // P2300's inplace_stop_source. The zero value is ready, its methods are safe
 // for concurrent use, and it must not be copied after first use.
 type StopSource struct {
-	state atomic.Uint32
+	state  atomic.Uint32
+	linked bool // it is part of a linkedSource
 
 	// Most sources have one callback at a time, which takes this slot and no
 	// lock. RequestStop leaves slotClosed here. Whoever swaps a callback out
@@ -33,7 +34,6 @@ type StopSource struct {
 
 	reason  atomic.Pointer[stopReason]   // stored before stopRequested is set
 	context atomic.Pointer[tokenContext] // made on demand
-	link    *linkedSource                // the one that s is part of, if any
 }
 
 var slotClosed StopCallback
@@ -138,8 +138,8 @@ func (t StopToken) Retain() StopToken {
 
 // retain covers the sources above s too, which a context made of it will follow.
 func (s *StopSource) retain() {
-	if s.link != nil {
-		for parent := range s.link.parents {
+	if link := s.link(); link != nil {
+		for parent := range link.parents {
 			parent.Token().Retain()
 		}
 	}
@@ -193,7 +193,9 @@ func (c *StopCallback) Register(token StopToken, h StopHandler) { c.register(tok
 
 // TryRegister is like Register, but if token is already stopped it reports false and does
 // not call h. So it may be called under a lock that h takes.
-func (c *StopCallback) TryRegister(token StopToken, h StopHandler) bool { return c.register(token, h, false) }
+func (c *StopCallback) TryRegister(token StopToken, h StopHandler) bool {
+	return c.register(token, h, false)
+}
 
 func (c *StopCallback) register(token StopToken, h StopHandler, callIfLate bool) (inTime bool) {
 	s := token.source

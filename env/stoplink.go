@@ -1,8 +1,12 @@
 package env
 
 import (
+	"cmp"
 	"slices"
 	"time"
+	"unsafe"
+
+	"github.com/coio-go/senders/internal/epoch"
 )
 
 // A StopLink is the stop source that an algorithm gives to its children: it
@@ -22,9 +26,37 @@ type StopLink struct {
 // late stops only a source that the link has left behind.
 type linkedSource struct {
 	source   StopSource
-	parent   follower
-	deadline time.Time
+	parent   *StopSource // or nil
+	callback StopCallback
+	deadline instant
 	more     *linkExtras // made on demand
+}
+
+func (s *linkedSource) HandleStop() { s.source.stop(s.parent.stopReason()) }
+
+// link returns the linkedSource that s is part of, or nil.
+func (s *StopSource) link() *linkedSource {
+	if !s.linked {
+		return nil
+	}
+	return (*linkedSource)(unsafe.Pointer(s)) // s is its first field, and keeps it alive.
+}
+
+// An instant is a time in a third of the room, as its distance from the epoch. Zero is none.
+type instant time.Duration
+
+func instantOf(t time.Time) instant {
+	if t.IsZero() {
+		return 0
+	}
+	return instant(cmp.Or(t.Sub(epoch.Start), 1))
+}
+
+func (i instant) time() time.Time {
+	if i == 0 {
+		return time.Time{}
+	}
+	return epoch.Start.Add(time.Duration(i))
 }
 
 type linkExtras struct {
@@ -43,11 +75,6 @@ type follower struct {
 
 func (f *follower) HandleStop() { f.to.stop(f.from.stopReason()) }
 
-func (f *follower) follow(token StopToken, to *StopSource) {
-	f.from, f.to = token.source, to
-	f.callback.Register(token, f)
-}
-
 func (l *StopLink) current() *linkedSource {
 	if l.spare != nil {
 		return l.spare
@@ -65,8 +92,8 @@ func (l *StopLink) Open(parent StopToken) StopToken {
 	case state&stopRequested != 0:
 		s.source.reset()
 	}
-	s.source.link, s.deadline = s, time.Time{}
-	s.parent.follow(parent, &s.source)
+	s.source.linked, s.parent, s.deadline = true, parent.source, 0
+	s.callback.Register(parent, s)
 	return s.source.Token()
 }
 
@@ -91,12 +118,16 @@ func (l *StopLink) Follow(token StopToken) {
 	if more.others[n] == nil {
 		more.others[n] = new(follower)
 	}
-	more.others[n].follow(token, &s.source)
+	f := more.others[n]
+	f.from, f.to = token.source, &s.source
+	f.callback.Register(token, f)
 }
 
 // SetDeadline has the present run's token report a deadline. It sets no timer: the
 // caller calls [StopSource.Expire] when the time comes.
-func (l *StopLink) SetDeadline(at time.Time) { l.current().deadline = at }
+func (l *StopLink) SetDeadline(at time.Time) {
+	l.current().deadline = instantOf(at)
+}
 
 // Source returns the source of the present run.
 func (l *StopLink) Source() *StopSource { return &l.current().source }
@@ -106,7 +137,7 @@ func (l *StopLink) RequestStop() bool { return l.Source().RequestStop() }
 
 // parents yields the sources that s follows.
 func (s *linkedSource) parents(yield func(*StopSource) bool) {
-	if s.parent.from != nil && !yield(s.parent.from) || s.more == nil {
+	if s.parent != nil && !yield(s.parent) || s.more == nil {
 		return
 	}
 	for _, other := range s.more.others {
@@ -120,7 +151,7 @@ func (s *linkedSource) parents(yield func(*StopSource) bool) {
 // parents and the deadline.
 func (l *StopLink) Close() {
 	s := l.current()
-	inTime := s.parent.callback.Unregister()
+	inTime := s.callback.Unregister()
 	if s.more != nil {
 		for _, other := range s.more.others {
 			inTime = other.callback.Unregister() && inTime
@@ -140,7 +171,7 @@ func (l *StopLink) Close() {
 		s.source.context.Store(nil)
 		c.outliveSource()
 	}
-	s.parent.from = nil // An operation that is kept for reuse must not keep its last parent.
+	s.parent = nil // An operation that is kept for reuse must not keep its last parent.
 	if s.more != nil {
 		for _, other := range s.more.others {
 			other.from = nil

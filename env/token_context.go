@@ -34,11 +34,11 @@ func (s *StopSource) asContext(values *context.Context) *tokenContext {
 		return c
 	}
 	c := &tokenContext{values: values}
-	if s.link != nil {
-		for parent := range s.link.parents {
+	if link := s.link(); link != nil {
+		for parent := range link.parents {
 			c.addParent(parent.asContext(nil))
 		}
-		c.deadline = s.link.deadline
+		c.deadline = link.deadline.time()
 	}
 	if !s.context.CompareAndSwap(nil, c) {
 		return s.context.Load()

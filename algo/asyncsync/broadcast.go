@@ -137,7 +137,8 @@ type Subscription[T any] struct {
 	ahead      []T    // of the log: its first items, and what a receive took and did not deliver
 	err        error  // why it has ended
 	receivers  waitList
-	forwarding *env.StopSource // stops the work of a Forward
+	forwarding *env.StopSource // stops the work of a Forward, while there is any
+	forwarded  bool
 }
 
 // Receive returns a sender that waits for an item, and sends all that are waiting,

@@ -2,6 +2,7 @@ package asyncsync
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
@@ -32,17 +33,18 @@ func Forward[T, U any](s *Subscription[T], f func([]T) exec.Sender[U]) exec.Send
 	return &forward[T, U]{subscription: s, f: f}
 }
 
-// A forward is the receiver of its receives. It runs once, since a request to stop its
-// link may come late.
+// A forward is the receiver of its receives.
 type forward[T, U any] struct {
 	exec.Slot[exec.Unit]
 	subscription *Subscription[T]
 	f            func([]T) exec.Sender[U]
 
 	env   env.Env
-	link  env.StopLink
+	link  *env.StopLink // borrowed while f's sender runs, so that an idle subscriber has none
 	steps trampoline.Trampoline
 }
+
+var forwardLinks = sync.Pool{New: func() any { return new(env.StopLink) }}
 
 var (
 	errForwardedTwice = errors.New("asyncsync: the subscription is being forwarded already")
@@ -61,17 +63,14 @@ func (op *forward[T, U]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 
 func (op *forward[T, U]) Start() {
 	op.Begin()
-	outer, s := op.Slot.Env(), op.subscription
-	op.env = outer.EarlierStep().WithStopToken(op.link.Open(outer.StopToken()))
+	op.env = op.Slot.Env().EarlierStep()
+	s := op.subscription
 	s.broadcast.monitor.lock()
-	first := s.forwarding == nil
-	if first && s.err == nil {
-		s.forwarding = op.link.Source()
-	}
+	taken := s.forwarded && s.err == nil
+	s.forwarded = true
 	s.broadcast.monitor.unlock()
-	if !first {
-		op.link.Close()
-		op.Retire().SetError(errForwardedTwice)
+	if taken {
+		op.Release().SetError(errForwardedTwice)
 		return
 	}
 	op.steps.Run(op)
@@ -83,6 +82,7 @@ func (op *forward[T, U]) Step() { op.subscription.receive.Connect(op).Start() }
 
 func (op *forward[T, U]) SetValue(items []T) {
 	passing := (*forwarded[T, U])(op)
+	passing.begin()
 	switch sender, err := fault.Call(op.f, items, passing); {
 	case err != nil:
 		passing.SetError(err)
@@ -102,40 +102,12 @@ func (op *forward[T, U]) SetError(error) {
 	}
 }
 
-func (op *forward[T, U]) SetStopped() { (*forwarded[T, U])(op).SetStopped() }
+func (op *forward[T, U]) SetStopped() { op.fail(nil, true) }
 
-// finish closes the subscription, and returns why that had ended already, if it had.
-func (op *forward[T, U]) finish() (r exec.Receiver[exec.Unit], ended error) {
-	s := op.subscription
-	s.broadcast.monitor.lock()
-	ended, s.forwarding = s.err, nil
-	s.broadcast.monitor.unlock()
-	s.Close()
-	op.link.Close()
-	return op.Retire(), ended
-}
-
-// A forwarded is a forward as the receiver of its function's sender.
-type forwarded[T, U any] forward[T, U]
-
-func (p *forwarded[T, U]) Env() env.Env { return p.env }
-
-func (p *forwarded[T, U]) SetValue(v U) {
-	switch err := drop.Discard(claim.Receipt{}, v); {
-	case err != nil:
-		p.SetError(err)
-	case p.env.StopToken().StopRequested():
-		p.SetStopped()
-	default:
-		p.steps.Next((*forward[T, U])(p))
-	}
-}
-
-func (p *forwarded[T, U]) SetStopped() { p.SetError(nil) }
-
-func (p *forwarded[T, U]) SetError(err error) {
-	onlyStopped := err == nil || fault.StopOf(p.env.StopToken()).Reports(err)
-	r, ended := (*forward[T, U])(p).finish()
+// fail sends err, or stopped. If that says only that the work was stopped, and the subscription
+// has ended, it sends why instead.
+func (op *forward[T, U]) fail(err error, onlyStopped bool) {
+	r, ended := op.finish()
 	if ended != nil && onlyStopped {
 		if progress, ok := err.(exec.ProgressError); ok { //nolint:errorlint // Only there can the cause be replaced.
 			ended = progress.WithCause(ended)
@@ -143,4 +115,66 @@ func (p *forwarded[T, U]) SetError(err error) {
 		err = ended
 	}
 	fault.Failure[exec.Unit](err).Send(r)
+}
+
+// finish closes the subscription, and returns why that had ended already, if it had.
+func (op *forward[T, U]) finish() (r exec.Receiver[exec.Unit], ended error) {
+	s := op.subscription
+	s.broadcast.monitor.lock()
+	ended = s.err
+	s.broadcast.monitor.unlock()
+	s.Close()
+	return op.Release(), ended
+}
+
+// A forwarded is a forward as the receiver of its function's sender.
+type forwarded[T, U any] forward[T, U]
+
+func (p *forwarded[T, U]) Env() env.Env { return p.env.WithStopToken(p.link.Source().Token()) }
+
+// begin has the end of the subscription stop the sender that is about to run.
+func (p *forwarded[T, U]) begin() {
+	p.link = forwardLinks.Get().(*env.StopLink)
+	p.link.Open(p.env.StopToken())
+	s := p.subscription
+	s.broadcast.monitor.lock()
+	if s.err == nil {
+		s.forwarding = p.link.Source()
+	} else {
+		p.link.RequestStop() // It has no callback yet.
+	}
+	s.broadcast.monitor.unlock()
+}
+
+// end gives the link back, unless a request to stop it may still be on its way.
+func (p *forwarded[T, U]) end() {
+	s, link := p.subscription, p.link
+	s.broadcast.monitor.lock()
+	unused := s.forwarding != nil
+	s.forwarding, p.link = nil, nil
+	s.broadcast.monitor.unlock()
+	link.Close()
+	if unused {
+		forwardLinks.Put(link)
+	}
+}
+
+func (p *forwarded[T, U]) SetValue(v U) {
+	switch err := drop.Discard(claim.Receipt{}, v); {
+	case err != nil:
+		p.SetError(err)
+	case p.Env().StopToken().StopRequested():
+		p.SetStopped()
+	default:
+		p.end()
+		p.steps.Next((*forward[T, U])(p))
+	}
+}
+
+func (p *forwarded[T, U]) SetStopped() { p.SetError(nil) }
+
+func (p *forwarded[T, U]) SetError(err error) {
+	onlyStopped := err == nil || fault.StopOf(p.Env().StopToken()).Reports(err)
+	p.end()
+	(*forward[T, U])(p).fail(err, onlyStopped)
 }

@@ -31,9 +31,8 @@ type waitingCase struct {
 
 // channels are the cases of a root and of the races in it, under the root's lock.
 type channels struct {
-	cases    []waitingCase
-	waiting  *selection
-	starting bool
+	cases   []waitingCase
+	waiting *selection
 }
 
 // A selection is one select, on a goroutine of its own.
@@ -71,7 +70,8 @@ func (r Ref) Offer(c Case, takes bool) Offer {
 		w.win()
 		return Made
 	}
-	root.channels.cases = append(root.channels.cases, w)
+	cs := &root.needWaits().channels
+	cs.cases = append(cs.cases, w)
 	return Waiting
 }
 
@@ -85,7 +85,7 @@ func (r Ref) Withdraw(c Case) bool {
 	root := r.root()
 	root.lock()
 	defer root.unlock(false)
-	return root.channels.remove(c)
+	return root.needWaits().channels.remove(c)
 }
 
 func (cs *channels) remove(c Case) bool {
@@ -108,18 +108,18 @@ func (cs *channels) interrupt() {
 
 // resumeChannels begins a select of the cases that may still win. The rest stand by.
 func (r *Race) resumeChannels() {
-	cs := &r.channels
+	cs := &r.waits.channels
 	if cs.waiting != nil {
 		return
 	}
 	cs.cases = slices.DeleteFunc(cs.cases, func(w waitingCase) bool {
 		out := w.ref.prospect() != open
 		if out {
-			r.standing = append(r.standing, w.Case)
+			r.waits.standing = append(r.waits.standing, w.Case)
 		}
 		return out
 	})
-	if len(cs.cases) > 0 && !cs.starting {
+	if len(cs.cases) > 0 && !r.starting {
 		cs.waiting = &selection{cases: slices.Clone(cs.cases), interrupt: make(chan struct{}), done: make(chan struct{})}
 		go r.await(cs.waiting)
 	}

@@ -24,9 +24,22 @@ type Race struct {
 	chosen          bool // the reservation will not fall
 
 	// Used only in a root.
+	starting bool
 	mu       sync.Mutex
+	waits    *waits // made on demand
+}
+
+// waits are what a root has of takers that must wait, in it or in the races within it.
+type waits struct {
 	standing []Retrier
 	channels channels
+}
+
+func (r *Race) needWaits() *waits {
+	if r.waits == nil {
+		r.waits = new(waits)
+	}
+	return r.waits
 }
 
 // A Retrier is a taker that stands by.
@@ -40,7 +53,7 @@ func (r *Race) Open(parent Ref) {
 	r.parent, r.race, r.reserved, r.first = parent, r, nil, nil
 	r.root, r.chosen = parent.root(), false
 	if r.root == nil {
-		r.root, r.channels.starting = r, true
+		r.root, r.starting = r, true
 	}
 }
 
@@ -49,7 +62,7 @@ func (r *Race) Open(parent Ref) {
 func (r *Race) Started() {
 	if r.root == r {
 		r.mu.Lock()
-		r.channels.starting = false
+		r.starting = false
 		r.unlock(false)
 	}
 }
@@ -76,20 +89,22 @@ func (r Ref) Rivals(other Ref) bool {
 // lock also makes sure that no channel is being taken from.
 func (r *Race) lock() {
 	r.mu.Lock()
-	if r.channels.waiting != nil {
-		r.channels.interrupt()
+	if r.waits != nil && r.waits.channels.waiting != nil {
+		r.waits.channels.interrupt()
 	}
 }
 
 // unlock takes up the wait for channels again. With retry set, those who stand by
 // try again.
 func (r *Race) unlock(retry bool) {
-	if len(r.channels.cases) > 0 {
-		r.resumeChannels()
-	}
 	var standing []Retrier
-	if retry {
-		standing, r.standing = r.standing, nil
+	if w := r.waits; w != nil {
+		if len(w.channels.cases) > 0 {
+			r.resumeChannels()
+		}
+		if retry {
+			standing, w.standing = w.standing, nil
+		}
 	}
 	r.mu.Unlock()
 	for _, taker := range standing {
@@ -158,7 +173,8 @@ func (r Ref) StandBy(taker Retrier) bool {
 	root.mu.Lock()
 	p := r.prospect()
 	if p == reservedByOther {
-		root.standing = append(root.standing, taker)
+		w := root.needWaits()
+		w.standing = append(w.standing, taker)
 	}
 	root.mu.Unlock()
 	if p == open {

@@ -15,9 +15,9 @@ import (
 func explode() int { panic("oops") }
 
 func TestPanicBecomesAnErrorWithItsOwnStack(t *testing.T) {
-	_, call := fault.Call(func(int) int { return explode() }, 0, nil)
-	_, callErr := fault.CallErr(func(int) (int, error) { return explode(), nil }, 0, nil)
-	_, call0 := fault.Call0(explode, nil)
+	_, call := fault.Call(func(int) int { return explode() }, 0, fault.Sink(nil))
+	_, callErr := fault.CallErr(func(int) (int, error) { return explode(), nil }, 0, fault.Sink(nil))
+	_, call0 := fault.Call0(explode, fault.Sink(nil))
 	for _, err := range []error{call, callErr, call0, fault.Contain(func() { explode() })} {
 		if p, ok := errors.AsType[*exec.PanicError](err); !ok || p.Value != "oops" || !bytes.Contains(p.Stack, []byte("explode")) {
 			t.Errorf("got %v", err)
@@ -26,10 +26,10 @@ func TestPanicBecomesAnErrorWithItsOwnStack(t *testing.T) {
 }
 
 func TestResultsPassThrough(t *testing.T) {
-	if v, err := fault.Call(func(n int) int { return n + 1 }, 1, nil); v != 2 || err != nil {
+	if v, err := fault.Call(func(n int) int { return n + 1 }, 1, fault.Sink(nil)); v != 2 || err != nil {
 		t.Errorf("Call gave %v, %v", v, err)
 	}
-	if v, err := fault.CallErr(func(n int) (int, error) { return n, io.EOF }, 1, nil); v != 1 || !errors.Is(err, io.EOF) {
+	if v, err := fault.CallErr(func(n int) (int, error) { return n, io.EOF }, 1, fault.Sink(nil)); v != 1 || !errors.Is(err, io.EOF) {
 		t.Errorf("CallErr gave %v, %v", v, err)
 	}
 }

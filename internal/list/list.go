@@ -12,8 +12,8 @@ type Link[T any] struct {
 func (l *Link[T]) Next() *Link[T] { return l.next }
 
 // A List is not safe for concurrent use. The zero value is empty. No link points
-// to the list itself, so it may be moved.
-type List[T any] struct{ front, back *Link[T] }
+// to the list itself, so it may be moved. It is one word, since the front's prev is the back.
+type List[T any] struct{ front *Link[T] }
 
 // Empty reports whether l has no links.
 func (l *List[T]) Empty() bool { return l.front == nil }
@@ -22,33 +22,39 @@ func (l *List[T]) Empty() bool { return l.front == nil }
 func (l *List[T]) Front() *Link[T] { return l.front }
 
 // Back returns the newest link, or nil.
-func (l *List[T]) Back() *Link[T] { return l.back }
+func (l *List[T]) Back() *Link[T] {
+	if l.front == nil {
+		return nil
+	}
+	return l.front.prev
+}
 
 // Has reports whether link is in l, given that it is in no other list.
-func (l *List[T]) Has(link *Link[T]) bool { return link.prev != nil || l.front == link }
+func (*List[T]) Has(link *Link[T]) bool { return link.prev != nil }
 
 // Push appends link.
 func (l *List[T]) Push(link *Link[T]) {
-	link.prev = l.back
-	if l.back == nil {
+	if l.front == nil {
 		l.front = link
 	} else {
-		l.back.next = link
+		link.prev = l.front.prev
+		link.prev.next = link
 	}
-	l.back = link
+	l.front.prev = link
 }
 
 // Remove takes out link, which must be in l, and returns its item.
 func (l *List[T]) Remove(link *Link[T]) T {
-	if link.prev == nil {
-		l.front = link.next
+	prev, next := link.prev, link.next
+	if next == nil {
+		l.front.prev = prev
 	} else {
-		link.prev.next = link.next
+		next.prev = prev
 	}
-	if link.next == nil {
-		l.back = link.prev
+	if link == l.front {
+		l.front = next
 	} else {
-		link.next.prev = link.prev
+		prev.next = next
 	}
 	link.prev, link.next = nil, nil
 	return link.Item

@@ -3,11 +3,9 @@ package loop
 import (
 	"math"
 	"time"
-)
 
-// epoch is the zero of every loop's deadlines, which are in nanoseconds. A
-// virtual clock may be before it.
-var epoch = time.Now()
+	"github.com/coio-go/senders/internal/epoch"
+)
 
 // Now returns the time on l's clock.
 func (l *Loop) Now() time.Time {
@@ -17,11 +15,12 @@ func (l *Loop) Now() time.Time {
 	return time.Now()
 }
 
+// now is on the scale of deadlines: nanoseconds since the epoch.
 func (l *Loop) now() int64 {
 	if l.clock != nil {
-		return int64(l.clock.Now().Sub(epoch))
+		return int64(l.clock.Now().Sub(epoch.Start))
 	}
-	return int64(time.Since(epoch)) // reads one clock, where time.Now reads two
+	return int64(time.Since(epoch.Start)) // reads one clock, where time.Now reads two
 }
 
 // addSaturating returns a+b, or the limit that the sum would pass.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/epoch"
 )
 
 // ScheduleAt returns the sender of a wait until at.
@@ -71,7 +72,7 @@ func (op *timedWait) deadline() (deadline int64, past bool) {
 	// the wall clock has been set.
 	now := l.Now()
 	left := op.at.Sub(now)
-	return addSaturating(int64(now.Sub(epoch)), int64(left)), left < 0
+	return addSaturating(int64(now.Sub(epoch.Start)), int64(left)), left < 0
 }
 
 func (op *timedWait) Start() {

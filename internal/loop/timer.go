@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/epoch"
 	"github.com/coio-go/senders/internal/lockfree/sync"
 	"github.com/coio-go/senders/internal/timers"
 )
@@ -91,7 +92,7 @@ func (l *Loop) Arm(t *Timer, d time.Duration, r Runner) (time.Time, error) {
 	if l.clock != nil {
 		return time.Now().Add(d), err
 	}
-	return epoch.Add(time.Duration(deadline)), err
+	return epoch.Start.Add(time.Duration(deadline)), err
 }
 
 func (t *Timer) bind(l *Loop, r Runner) {

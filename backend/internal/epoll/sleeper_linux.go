@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/epoch"
 )
 
 // A sleeper owns an epoll instance, and waits for its events in one of two ways.
@@ -47,9 +48,6 @@ const (
 	// parksAfterWake is how many parks after a Wake give way, expecting more of them.
 	parksAfterWake = 4
 )
-
-// epoch spares a sleeper the wall clock, which [time.Now] would read too.
-var epoch = time.Now()
 
 // blockers counts the loops of the process whose inKernel is set.
 var blockers atomic.Int32
@@ -104,7 +102,7 @@ func (s *sleeper) sleep(timeout time.Duration, room []unix.EpollEvent) ([]unix.E
 
 func (s *sleeper) park(timeout time.Duration, room []unix.EpollEvent) ([]unix.EpollEvent, error) {
 	s.parked = true
-	began := time.Since(epoch)
+	began := time.Since(epoch.Start)
 	// Go runs a goroutine that was just woken before all others. So if many goroutines
 	// post to the loop, it would run a turn for each. Going to the back of the run
 	// queue first lets them all post, and one turn serves them.
@@ -133,7 +131,7 @@ func (s *sleeper) block(timeout time.Duration, room []unix.EpollEvent) ([]unix.E
 	if err := s.parker.disarm(); err != nil {
 		return nil, err
 	}
-	began := time.Since(epoch)
+	began := time.Since(epoch.Start)
 	if timeout == driver.Forever || timeout > maxBlock {
 		timeout = maxBlock
 	}
@@ -165,7 +163,7 @@ func (s *sleeper) block(timeout time.Duration, room []unix.EpollEvent) ([]unix.E
 
 // noteSleep chooses how the next sleep will wait.
 func (s *sleeper) noteSleep(began time.Duration) {
-	if s.givesWay == 0 && time.Since(epoch)-began < briefSleep {
+	if s.givesWay == 0 && time.Since(epoch.Start)-began < briefSleep {
 		s.briefSleeps = min(s.briefSleeps+1, briefSleepsToBlock)
 	} else {
 		s.briefSleeps = 0
@@ -189,7 +187,7 @@ func (s *sleeper) setInKernel(inKernel bool) {
 // a timer that will go off soon enough, which under a steady stream of timeouts
 // that never fire is nearly always.
 func (s *sleeper) setTimer(at time.Duration) (due bool, err error) {
-	now := time.Since(epoch)
+	now := time.Since(epoch.Start)
 	if at <= now || now < s.timerAt && s.timerAt <= at {
 		return at <= now, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/coio-go/senders/internal/driver"
+	"github.com/coio-go/senders/internal/epoch"
 )
 
 func TestTimeGivenToOtherGoroutinesCountsTowardsTheTimeout(t *testing.T) {
@@ -49,7 +50,7 @@ func TestOnlyBriefSleepsThatNoGoroutineEndsLeadToBlocking(t *testing.T) {
 	for name, end := range map[string]func(){"Wake": s.Wake, "nothing": func() {}} {
 		for range briefSleepsToBlock {
 			s.givesWay = 0
-			s.noteSleep(time.Since(epoch) + time.Hour) // as brief as can be
+			s.noteSleep(time.Since(epoch.Start) + time.Hour) // as brief as can be
 		}
 		if !s.inKernel.Load() {
 			t.Fatal("brief sleeps did not lead to blocking")
