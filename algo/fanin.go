@@ -201,14 +201,15 @@ func refuseNilAt(isNil bool, index int) {
 
 // start runs the child. After starting the last branch, the caller must not
 // touch its operation: the run may be over.
-func (b *branch[T]) start(group *fanIn, index int) {
+// connect leaves the start to its caller, so that its own frame is not among those that stay open.
+func (b *branch[T]) connect(group *fanIn, index int) exec.Operation {
 	b.group, b.running = group, true
 	b.holder.Index = int32(index) // No memory holds 2^31 branches.
 	b.holder.Open(group.claimGroup())
 	if group.contest != nil {
 		group.enter(index)
 	}
-	b.child.Connect(b).Start()
+	return b.child.Connect(b)
 }
 
 // isLast reports whether the child's completion will be its owner's too.
@@ -256,7 +257,9 @@ func dropValues[T any](branches []branch[T], except int) error {
 	var pile drop.Pile[T]
 	for i := range branches {
 		if b := &branches[i]; i != except && b.ended(exec.Value) {
-			pile.Add(b.take())
+			if receipt, v := b.take(); receipt != (claim.Receipt{}) || exec.NeedsDiscard(v) { // Most are spared the calls.
+				pile.Add(receipt, v)
+			}
 		}
 	}
 	return pile.Err()

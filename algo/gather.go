@@ -193,7 +193,7 @@ func startFrom[T any](i int, branches []branch[T], f *fanIn) {
 		}
 	}()
 	for ; i < len(branches); i++ {
-		branches[i].start(f, i)
+		branches[i].connect(f, i).Start()
 	}
 }
 

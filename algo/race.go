@@ -61,12 +61,12 @@ func (op *race[T]) start(order []int) {
 		}
 		switch {
 		case order == nil:
-			branches[n].start(f, n)
+			branches[n].connect(f, n).Start()
 		case n > 0 && f.contest.race.Over():
 			branches[order[n]].channel = uint8(exec.Stopped)
 			f.leave()
 		default:
-			branches[order[n]].start(f, order[n])
+			branches[order[n]].connect(f, order[n]).Start()
 		}
 	})
 }

@@ -173,37 +173,61 @@ func (op *tuple[A, B, C, D, R]) Start() {
 			arity = 3
 		}
 		op.group.open(op, op.Env(), arity)
-		fault.Each(0, arity, func(i int) {
-			switch i {
-			case 0:
-				op.a[0].start(&op.group, i)
-			case 1:
-				op.b[0].start(&op.group, i)
-			case 2:
-				op.c[0].start(&op.group, i)
-			default:
-				op.d[0].start(&op.group, i)
-			}
-		})
+		op.startFrom(0, arity)
 	})
 }
 
-func (op *tuple[A, B, C, D, R]) finish() {
-	f, a, b, c, d := &op.group, op.a[:], op.b[:], op.c[:], op.d[:]
-	worth := addWorth(addWorth(addWorth(addWorth(claim.Receipt{}, a), b), c), d)
-	switch f.admit(worth) {
-	case abandon:
-		lost := fault.Join(dropValues(a, noBranch), dropValues(b, noBranch), dropValues(c, noBranch), dropValues(d, noBranch))
-		abandoned[R](f, lost).Send(op.recycle())
-	case deliver:
-		var receipt claim.Receipt
-		if f.needsDisposers(worth) {
-			receipt.Disposal = f.disposal(disposerOf(a), disposerOf(b), disposerOf(c), disposerOf(d))
+// startFrom is [fault.Each], less a frame.
+func (op *tuple[A, B, C, D, R]) startFrom(i, arity int) {
+	defer func() {
+		if i < arity && fault.Exiting() {
+			op.startFrom(i+1, arity)
 		}
-		value := op.packer.pack(valueOf(&a[0]), valueOf(&b[0]), valueOf(&c[0]), valueOf(&d[0]))
-		drop.PassOn(f.claims.Parent(), receipt, value)
-		op.recycle().SetValue(value)
+	}()
+	for ; i < arity; i++ {
+		switch i {
+		case 0:
+			op.a[0].connect(&op.group, i).Start()
+		case 1:
+			op.b[0].connect(&op.group, i).Start()
+		case 2:
+			op.c[0].connect(&op.group, i).Start()
+		default:
+			op.d[0].connect(&op.group, i).Start()
+		}
 	}
+}
+
+func (op *tuple[A, B, C, D, R]) finish() {
+	inline.Do(func() {
+		worth := addWorth(addWorth(claim.Receipt{}, op.a[:]), op.b[:])
+		if op.c[0].child != nil {
+			worth = addWorth(addWorth(worth, op.c[:]), op.d[:])
+		}
+		switch op.group.admit(worth) {
+		case abandon:
+			op.abandon()
+		case deliver:
+			value := op.pack(worth)
+			op.recycle().SetValue(value)
+		}
+	})
+}
+
+func (op *tuple[A, B, C, D, R]) abandon() {
+	lost := fault.Join(dropValues(op.a[:], noBranch), dropValues(op.b[:], noBranch), dropValues(op.c[:], noBranch), dropValues(op.d[:], noBranch))
+	abandoned[R](&op.group, lost).Send(op.recycle())
+}
+
+func (op *tuple[A, B, C, D, R]) pack(worth claim.Receipt) R {
+	f, a, b, c, d := &op.group, op.a[:], op.b[:], op.c[:], op.d[:]
+	var receipt claim.Receipt
+	if f.needsDisposers(worth) {
+		receipt.Disposal = f.disposal(disposerOf(a), disposerOf(b), disposerOf(c), disposerOf(d))
+	}
+	value := op.packer.pack(valueOf(&a[0]), valueOf(&b[0]), valueOf(&c[0]), valueOf(&d[0]))
+	drop.PassOn(f.claims.Parent(), receipt, value)
+	return value
 }
 
 func valueOf[T any](b *branch[T]) T {

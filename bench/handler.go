@@ -24,7 +24,7 @@ func handlerRows() []row {
 		}
 	}
 	checking := with(checkContext, "In a handler: SyncWaitContext, Timeout, WhenAll of four Go", 1.2)
-	checking.floor = handlerSide("four goroutines and an AfterFunc", bareHandler, checkContext)
+	checking.floor = handlerSide("four goroutines, their senders, an AfterFunc and the clock", bareHandler, checkContext)
 	return []row{checking, with(deriveContext, "The handler, where each call derives a context", 0)}
 }
 
@@ -73,14 +73,30 @@ func errgroupHandler(ctx context.Context, call backendCall) ([]int, error) {
 	return results, group.Wait()
 }
 
-// bareHandler has no timeout and no contexts of its own.
+// A bareCall is the least that a sender of Go can be.
+type bareCall struct {
+	f func(context.Context) (int, error)
+}
+
+// bareHandler allocates what the program asks for, hears of the request's end and notes a
+// deadline. It has no timer, no contexts of its own and no way to stop anything.
 func bareHandler(ctx context.Context, call backendCall) ([]int, error) {
-	defer context.AfterFunc(ctx, func() {})()
-	var calls sync.WaitGroup
-	results := make([]int, handlerCalls)
-	for i := range results {
-		calls.Go(func() { results[i] = must(call(ctx, i)) })
+	calls := make([]*bareCall, handlerCalls)
+	for i := range calls {
+		calls[i] = &bareCall{func(ctx context.Context) (int, error) { return call(ctx, i) }}
 	}
-	calls.Wait()
+	described = &description{}                                     // WhenAll
+	described = &description{value: int(time.Since(programStart))} // Timeout
+	defer context.AfterFunc(ctx, func() {})()
+	var running sync.WaitGroup
+	running.Add(handlerCalls)
+	results := make([]int, handlerCalls)
+	for i, c := range calls {
+		go func() {
+			results[i] = must(c.f(ctx))
+			running.Done()
+		}()
+	}
+	running.Wait()
 	return results, nil
 }
