@@ -8,9 +8,6 @@ import (
 	"github.com/coio-go/senders/internal/driver"
 )
 
-// No call is raw here.
-const maxRawTransfer = 0
-
 // These tell the race detector what they did to buf, and that a write comes
 // before the read that sees it, as the calls of package net do.
 

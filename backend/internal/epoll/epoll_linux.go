@@ -69,13 +69,11 @@ func (d *Driver) Wait(timeout time.Duration) error {
 	}
 	// If Flush completed anything, the loop has a turn to run and will call again soon.
 	// So the system call for events is skipped, but never twice running, lest a stream
-	// of ready writes starve the requests that wait. While reads are in line, it is enough
-	// to take in events as fast as those are served.
-	d.polled = !completed || !d.polled && (!d.Backlog() || d.Reads >= len(d.events))
+	// of ready writes starve the requests that wait.
+	d.polled = (!completed || !d.polled) && d.PollDue(len(d.events))
 	if !d.polled {
 		return nil
 	}
-	d.Reads = 0
 	if completed {
 		timeout = 0
 	}

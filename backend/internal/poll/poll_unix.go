@@ -102,7 +102,7 @@ func (d *poll) unmuted() []unix.PollFd {
 
 func (d *poll) Wait(timeout time.Duration) error {
 	completed, err := d.Flush()
-	if err != nil {
+	if err != nil || !d.PollDue(len(d.fds)) {
 		return err
 	} else if completed {
 		timeout = 0

@@ -30,6 +30,7 @@ type batch struct {
 	reads, room int
 	line        list.List[*driver.Request] // each has inLine as its Tag
 	prefetched  int                        // of those, roughly
+	sincePoll   int                        // reads that have been tried
 }
 
 const inLine = math.MaxUint32
@@ -95,18 +96,26 @@ func (b *batch) end(bytes int) {
 	if b.reads > 0 {
 		b.room = min(max(b.reads*bytesInATurn/(bytes+1), minReads), MaxReads)
 	}
+	b.sincePoll += b.reads
 	clear(b.requests)
 	b.requests, b.reads = b.requests[:0], 0
 }
 
-// Backlog reports whether there are reads that a Flush has left for the next.
-func (t *Table) Backlog() bool { return !t.batch.line.Empty() }
+// PollDue reports whether to ask for events, given how many one poll can bring. While reads
+// are in line, it is enough to take events in as fast as those are served.
+func (t *Table) PollDue(events int) bool {
+	due := t.batch.line.Empty() || t.batch.sincePoll >= events
+	if due {
+		t.batch.sincePoll = 0
+	}
+	return due
+}
 
 // Flush makes the calls that were put off or are due to be tried again, and
-// reports whether any request was completed. If none was, there is no backlog.
+// reports whether any request was completed. If none was, no read is left in line.
 func (t *Table) Flush() (completed bool, err error) {
 	completed = t.retryDue()
-	for more := true; more; more = !completed && t.Backlog() {
+	for more := true; more; more = !completed && !t.batch.line.Empty() {
 		t.batch.fill()
 		if t.TransferAll == nil || len(t.batch.requests) <= 1 {
 			sock.TransferEach(t.batch.requests)
@@ -137,7 +146,6 @@ func (t *Table) settleBatch() (completed bool) {
 			completed = true
 		}
 	}
-	t.Reads += t.batch.reads
 	t.batch.end(bytes)
 	return completed
 }

@@ -30,8 +30,6 @@ type Table struct {
 
 	// Watches is indexed by descriptor.
 	Watches []Watch
-	// Reads counts the reads that Flush has tried. The driver may reset it.
-	Reads int
 
 	trier   sock.Trier
 	serials atomic.Uint64
