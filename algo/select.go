@@ -45,6 +45,7 @@ type selection[T any] struct {
 	order   []int // a permutation of their indexes
 	env     env.Env
 	race    *race[T] // made when first needed
+	exit    keptError
 
 	fewArms  [3]arm[T]
 	fewOrder [3]int
@@ -76,7 +77,7 @@ func (op *selection[T]) Start() {
 	op.env = op.Slot.Env()
 	above := claim.Ref(op.env.Claim())
 	if above.Free() {
-		result, ok := op.tryArms(op.order, ready.Attempt{Env: &op.env}, &op.Slot)
+		result, ok := op.tryAtStart()
 		if ok {
 			above.Keep()
 			result.Send(op.Release())
@@ -88,6 +89,35 @@ func (op *selection[T]) Start() {
 			random = shuffle(op.order, i, random, &op.env)
 		}
 	}
+	op.startRace()
+}
+
+// tryAtStart is tryArms for Start. If the goroutine is ended, that was by an arm's function, which is the
+// result, or else by the completion of a push that a pop let in, and the arm has taken nothing.
+func (op *selection[T]) tryAtStart() (result exec.Result[T], ok bool) {
+	returned := false
+	defer func() {
+		if returned || !fault.Exiting() {
+			return
+		}
+		if err := op.exit.err; err != nil {
+			op.exit.err = nil
+			op.SetError(err)
+		} else {
+			op.startRace()
+		}
+	}()
+	result, ok = op.tryArms(op.order, ready.Attempt{Env: &op.env}, &op.exit)
+	returned = true
+	return result, ok
+}
+
+// A keptError is a [fault.Sink] that only keeps what it is sent.
+type keptError struct{ err error }
+
+func (k *keptError) SetError(err error) { k.err = err }
+
+func (op *selection[T]) startRace() {
 	if op.race == nil {
 		op.race = makeRace[T](len(op.arms), anyChannel)
 		for i, arm := range op.arms {

@@ -54,7 +54,7 @@ func (s *transfer) TryAwait(a ready.Attempt, result any) bool {
 		return false
 	}
 	h := &s.object.handle
-	if h.Kind != driver.File || h.Direct || s.op != driver.Read {
+	if h.Kind != driver.File || s.op != driver.Read {
 		return false
 	}
 	if sch, _ := exec.GetScheduler(*a.Env); sch != h.Loop().Scheduler() || h.Loop().StopToken().StopRequested() {

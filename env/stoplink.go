@@ -28,8 +28,8 @@ type linkedSource struct {
 	source   StopSource
 	parent   *StopSource // or nil
 	callback StopCallback
-	deadline instant
-	more     *linkExtras // made on demand
+	deadline time.Duration // since the epoch, which takes a third of the room; zero if none
+	more     *linkExtras   // made on demand
 }
 
 func (s *linkedSource) HandleStop() { s.source.stop(s.parent.stopReason()) }
@@ -42,25 +42,19 @@ func (s *StopSource) link() *linkedSource {
 	return (*linkedSource)(unsafe.Pointer(s)) // s is its first field, and keeps it alive.
 }
 
-// An instant is a time in a third of the room, as its distance from the epoch. Zero is none.
-type instant time.Duration
-
-func instantOf(t time.Time) instant {
-	if t.IsZero() {
-		return 0
+// deadlineTime returns the deadline, or zero.
+func (s *linkedSource) deadlineTime() (at time.Time) {
+	if s.deadline != 0 {
+		return epoch.Start.Add(s.deadline)
+	} else if s.more != nil {
+		return s.more.deadline
 	}
-	return instant(cmp.Or(t.Sub(epoch.Start), 1))
-}
-
-func (i instant) time() time.Time {
-	if i == 0 {
-		return time.Time{}
-	}
-	return epoch.Start.Add(time.Duration(i))
+	return at
 }
 
 type linkExtras struct {
-	others []*follower // those past its length are spare
+	deadline time.Time   // one that is not on the monotonic clock
+	others   []*follower // those past its length are spare
 
 	// Nearly every link follows one more token at most, so others begins with these.
 	room  [1]*follower
@@ -126,7 +120,13 @@ func (l *StopLink) Follow(token StopToken) {
 // SetDeadline has the present run's token report a deadline. It sets no timer: the
 // caller calls [StopSource.Expire] when the time comes.
 func (l *StopLink) SetDeadline(at time.Time) {
-	l.current().deadline = instantOf(at)
+	s := l.current()
+	s.deadline = 0
+	if at != at.Round(0) { //nolint:staticcheck // Equal would ignore the monotonic reading.
+		s.deadline = cmp.Or(at.Sub(epoch.Start), 1)
+	} else if !at.IsZero() || s.more != nil {
+		s.extras().deadline = at
+	}
 }
 
 // Source returns the source of the present run.
@@ -176,6 +176,6 @@ func (l *StopLink) Close() {
 		for _, other := range s.more.others {
 			other.from = nil
 		}
-		s.more.others = s.more.others[:0]
+		s.more.others, s.more.deadline = s.more.others[:0], time.Time{}
 	}
 }

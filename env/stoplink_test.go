@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/internal/testing/testenv"
@@ -118,4 +119,18 @@ func TestLinkIsReusedWithoutAllocating(t *testing.T) {
 		link.RequestStop()
 		link.Close()
 	})
+}
+
+func TestLinkReportsEachRunsOwnDeadline(t *testing.T) {
+	var link env.StopLink
+	for _, want := range []time.Time{time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC), {}, time.Now().Add(time.Hour), {}, time.Unix(1, 0)} {
+		token := link.Open(env.StopToken{})
+		if !want.IsZero() {
+			link.SetDeadline(want)
+		}
+		if got, ok := token.Deadline(); !got.Equal(want) || ok == want.IsZero() {
+			t.Errorf("the deadline is %v, want %v", got, want)
+		}
+		link.Close()
+	}
 }

@@ -38,7 +38,7 @@ func (s *StopSource) asContext(values *context.Context) *tokenContext {
 		for parent := range link.parents {
 			c.addParent(parent.asContext(nil))
 		}
-		c.deadline = link.deadline.time()
+		c.deadline = link.deadlineTime()
 	}
 	if !s.context.CompareAndSwap(nil, c) {
 		return s.context.Load()

@@ -126,33 +126,14 @@ func (op *sender[T]) call(t *Task, result *exec.Result[T]) {
 		returned bool
 	)
 	defer func() {
-		if t.parent != nil {
-			t.parent.active = true // After a Goexit too: its defers may await.
-		}
 		if !returned {
 			err, t.unwinding = t.interrupted(recover(), nil), nil
-		} else if t.unwinding != nil { // The body recovered.
-			if err == nil {
-				err = drop.Discard(claim.Receipt{}, value)
-			}
-			err, t.unwinding = t.interrupted(unwinding{}, err), nil
-		}
-		if t.lost != nil {
-			if err == nil {
-				err = drop.Discard(claim.Receipt{}, value)
-			}
-			err, t.lost = fault.Join(err, t.lost), nil
-		}
-		if err == nil {
+		} else if err == nil && t.unwinding == nil && t.lost == nil {
 			result.Value = value
-		} else {
-			*result = fault.Outcome(value, err, t.fiber.inspect(err))
+			t.end()
+			return
 		}
-		t.active, t.stopsSeen = false, 0
-		if t.name != "" {
-			t.name = ""
-			t.fiber.relabel()
-		}
+		*result = failed(t, value, err)
 	}()
 	t.active = true
 	if op.do != nil {
@@ -161,6 +142,40 @@ func (op *sender[T]) call(t *Task, result *exec.Result[T]) {
 		value, err = op.body(t)
 	}
 	returned = true
+}
+
+// failed returns the result of a body that did not simply return a value, and ends t.
+func failed[T any](t *Task, value T, err error) exec.Result[T] {
+	defer t.end()
+	if t.unwinding != nil { // The body recovered.
+		if err == nil {
+			err = drop.Discard(claim.Receipt{}, value)
+		}
+		err, t.unwinding = t.interrupted(unwinding{}, err), nil
+	}
+	if t.lost != nil {
+		if err == nil {
+			err = drop.Discard(claim.Receipt{}, value)
+		}
+		err, t.lost = fault.Join(err, t.lost), nil
+	}
+	if err == nil {
+		return exec.Result[T]{Value: value}
+	}
+	return fault.Outcome(value, err, t.fiber.inspect(err))
+}
+
+// end follows the last of a body's code. It also follows a Goexit, so that the parent's
+// deferred calls may await.
+func (t *Task) end() {
+	t.active, t.stopsSeen = false, 0
+	if t.parent != nil {
+		t.parent.active = true
+	}
+	if t.name != "" {
+		t.name = ""
+		t.fiber.relabel()
+	}
 }
 
 // interrupted returns the error of a body that was unwinding or did not return, given

@@ -163,3 +163,22 @@ func TestTasksPassTheChecker(t *testing.T) {
 		}
 	}
 }
+
+type discardFunc func()
+
+func (f discardFunc) Discard() { f() }
+
+func TestParentCannotAwaitUntilItsChildHasWhollyEnded(t *testing.T) {
+	failure := errors.New("failure")
+	_, err := syncwait.SyncWait(task.New(func(parent *task.Task) (discardFunc, error) {
+		return task.Await(parent, task.New(func(child *task.Task) (v discardFunc, _ error) {
+			defer func() { _ = recover() }()
+			v = func() { _, _ = task.Await(parent, task.Do(func(*task.Task) error { return nil })) }
+			task.Must(child, algo.JustError[int](failure))
+			return v, nil
+		}))
+	}))
+	if _, refused := errors.AsType[*exec.PanicError](err); !refused || !errors.Is(err, failure) {
+		t.Errorf("it gave %v, want the failure and a broken rule", err)
+	}
+}

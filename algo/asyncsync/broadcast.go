@@ -164,10 +164,10 @@ func (s *Subscription[T]) Close() {
 		forwarding = s.end(ErrClosed)
 		b.trim()
 	}
-	b.monitor.unlock()
 	if forwarding != nil {
-		forwarding.RequestStop()
+		defer forwarding.RequestStop()
 	}
+	b.monitor.unlock()
 }
 
 // Discard closes the subscription.
@@ -255,7 +255,7 @@ func (op *receive[T]) Retry() {
 	hasItems, err := s.hasItems(), s.err
 	if hasItems && c.Take() {
 		items := s.take()
-		m.unlock()
+		m.release()
 		if c.Reversible() {
 			c.OnDrop(func() bool { return s.putBack(items) })
 		}
@@ -268,7 +268,7 @@ func (op *receive[T]) Retry() {
 	if err == nil && s.broadcast.closed {
 		err = ErrClosed
 	}
-	m.unlock()
+	m.release()
 	switch {
 	case hasItems:
 		if !c.StandBy(op) {

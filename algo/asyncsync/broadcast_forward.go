@@ -68,7 +68,7 @@ func (op *forward[T, U]) Start() {
 	s.broadcast.monitor.lock()
 	taken := s.forwarded && s.err == nil
 	s.forwarded = true
-	s.broadcast.monitor.unlock()
+	s.broadcast.monitor.release()
 	if taken {
 		op.Release().SetError(errForwardedTwice)
 		return
@@ -122,7 +122,7 @@ func (op *forward[T, U]) finish() (r exec.Receiver[exec.Unit], ended error) {
 	s := op.subscription
 	s.broadcast.monitor.lock()
 	ended = s.err
-	s.broadcast.monitor.unlock()
+	s.broadcast.monitor.release()
 	s.Close()
 	return op.Release(), ended
 }
@@ -143,7 +143,7 @@ func (p *forwarded[T, U]) begin() {
 	} else {
 		p.link.RequestStop() // It has no callback yet.
 	}
-	s.broadcast.monitor.unlock()
+	s.broadcast.monitor.release()
 }
 
 // end gives the link back, unless a request to stop it may still be on its way.
@@ -152,7 +152,7 @@ func (p *forwarded[T, U]) end() {
 	s.broadcast.monitor.lock()
 	unused := s.forwarding != nil
 	s.forwarding, p.link = nil, nil
-	s.broadcast.monitor.unlock()
+	s.broadcast.monitor.release()
 	link.Close()
 	if unused {
 		forwardLinks.Put(link)

@@ -39,6 +39,10 @@ func (m *monitor) unlock() {
 	m.deliver()
 }
 
+// release is unlock for a caller that has decided no wait. It leaves the completions to those who
+// have, since one may panic or end the goroutine before the caller has done its own work.
+func (m *monitor) release() { m.mu.Unlock() }
+
 func (m *monitor) deliver() {
 	if only := m.decided.Front(); only == m.decided.Back() && only.Item.isPrompt() {
 		w := m.decided.Pop()

@@ -79,7 +79,7 @@ func (a *acquisition[T]) tryNow() (T, bool) {
 	var at attempt[T]
 	a.monitor.lock()
 	ok := a.try(&at) == done
-	a.monitor.unlock()
+	a.monitor.release()
 	return at.result.Value, ok
 }
 
@@ -89,7 +89,7 @@ func (a *acquisition[T]) TryAwait(by ready.Attempt, result any) bool {
 	to := result.(*exec.Result[T])
 	a.monitor.lock()
 	ok := a.try(&at) == done || park(a.spares(), a, a.site(), by, to)
-	a.monitor.unlock()
+	a.monitor.release()
 	to.Value = at.result.Value
 	return ok
 }

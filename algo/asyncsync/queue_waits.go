@@ -6,6 +6,7 @@ import (
 
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/claim"
+	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/ready"
 )
 
@@ -108,8 +109,8 @@ func (p *pop[T]) Connect(r exec.Receiver[T]) exec.Operation {
 // TryNow implements [ready.Source].
 func (p *pop[T]) TryNow(a ready.Attempt) (result exec.Result[T], ok bool) {
 	p.monitor.lock()
-	_, ok = p.popNow(&result)
-	p.monitor.unlockOn(a.Loop())
+	number, ok := p.popNow(&result)
+	p.unlockAfterPop(a.Loop(), &result, number)
 	return result, ok
 }
 
@@ -117,9 +118,9 @@ func (p *pop[T]) TryNow(a ready.Attempt) (result exec.Result[T], ok bool) {
 func (p *pop[T]) TryAwait(a ready.Attempt, result any) bool {
 	to := result.(*exec.Result[T])
 	p.monitor.lock()
-	_, ok := p.popNow(to)
+	number, ok := p.popNow(to)
 	ok = ok || park(&p.popWaiters, p, p.site(), a, to)
-	p.monitor.unlockOn(a.Loop())
+	p.unlockAfterPop(a.Loop(), to, number)
 	return ok
 }
 
@@ -128,11 +129,34 @@ func (p *pop[T]) Lend(ready.Attempt) (T, uint64, bool) {
 	var result exec.Result[T]
 	p.monitor.lock()
 	number, ok := p.popNow(&result)
-	p.monitor.unlock()
+	p.unlockAfterPop(nil, &result, number)
 	return result.Value, number, ok && result.Channel == exec.Value
 }
 
-// popNow needs the monitor. It reports false if the pop would have to wait.
+// unlockAfterPop is [monitor.unlockOn] after popNow.
+func (p *pop[T]) unlockAfterPop(l *loop.Loop, result *exec.Result[T], number uint64) {
+	if p.monitor.decided.Empty() {
+		p.monitor.release()
+	} else {
+		p.deliverAfterPop(l, result, number)
+	}
+}
+
+// deliverAfterPop puts the item back if a push's completion keeps the caller from returning.
+func (p *pop[T]) deliverAfterPop(l *loop.Loop, result *exec.Result[T], number uint64) {
+	defer func() {
+		if number != 0 {
+			item := result.Value
+			*result = exec.Result[T]{}
+			p.PutBack(item, number)
+		}
+	}()
+	p.monitor.unlockOn(l)
+	number = 0
+}
+
+// popNow needs the monitor. It reports false if the pop would have to wait. An item's number is
+// above zero.
 func (p *pop[T]) popNow(result *exec.Result[T]) (number uint64, ok bool) {
 	q := (*Queue[T])(p)
 	if q.len() > 0 { // As in pushNow.

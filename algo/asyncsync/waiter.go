@@ -145,7 +145,7 @@ func (w *waiter[T]) tryOrWait() bool {
 		w.site.others.serveAll()
 	}
 	if m.decided.Empty() {
-		m.mu.Unlock()
+		m.release()
 		return true
 	}
 	defer w.complete() // Another wait's completion may panic.
@@ -166,7 +166,7 @@ func (w *waiter[T]) HandleStop() {
 		w.unlist()
 		w.stopped()
 	}
-	m.mu.Unlock()
+	m.release()
 	if listed {
 		w.complete()
 	}

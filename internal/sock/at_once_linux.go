@@ -1,6 +1,7 @@
 package sock
 
 import (
+	"os"
 	"syscall"
 	"unsafe"
 
@@ -19,7 +20,10 @@ const maxAtOnce = 1 << 20
 func TransferAtOnce(r *driver.Request) (n int) {
 	switch h := r.Handle; {
 	case len(r.Buf) == 0 || len(r.Buf) > maxAtOnce && h.Kind == driver.File:
-	case r.Op == driver.Read && h.Kind == driver.File && len(r.Buf) <= maxRawTransfer:
+	case h.Direct: // The call would wait for the disk, whatever its flags.
+	case r.Op == driver.Read && h.Kind == driver.File && r.Offset != driver.AtPosition && len(r.Buf) <= maxRawTransfer:
+		// This cannot sleep, as a read at the file's position can for that lock, so it may be raw.
+		//
 		// The conversion in the argument list keeps the vector alive and in place. The buffer
 		// is alive through it, and no stack moves during a raw call.
 		vector := unix.Iovec{Base: &r.Buf[0]}
@@ -33,4 +37,10 @@ func TransferAtOnce(r *driver.Request) (n int) {
 		n, _ = unix.Pwritev2(int(h.FD), [][]byte{r.Buf}, r.Offset, unix.RWF_NOWAIT)
 	}
 	return max(n, 0)
+}
+
+// IsDirect reports whether a file bypasses the page cache.
+func IsDirect(fd driver.FD) (bool, error) {
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+	return flags&unix.O_DIRECT != 0, os.NewSyscallError("fcntl", err)
 }

@@ -3,6 +3,7 @@
 package readiness
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"github.com/coio-go/senders/internal/driver"
@@ -71,12 +72,13 @@ func (w *Watch) noteResult(r *driver.Request, done bool) {
 }
 
 // Attach refuses regular files, which are always ready and yet may block.
-func (t *Table) Attach(h *driver.Handle) error {
+func (t *Table) Attach(h *driver.Handle) (err error) {
 	h.Serial = t.serials.Add(1)
-	if h.Kind == driver.File {
-		return driver.ErrBlocking
+	if h.Kind != driver.File {
+		return nil
 	}
-	return nil
+	h.Direct, err = sock.IsDirect(h.FD)
+	return cmp.Or(err, driver.ErrBlocking)
 }
 
 func (t *Table) watchOf(h *driver.Handle) *Watch {

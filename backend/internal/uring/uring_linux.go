@@ -2,7 +2,6 @@ package uring
 
 import (
 	"errors"
-	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -49,24 +48,21 @@ func New(entries int) (driver.Driver, error) {
 	return d, nil
 }
 
+// Attach takes files too.
 func (d *ioUring) Attach(h *driver.Handle) error {
-	if h.Kind != driver.File {
-		return d.Driver.Attach(h)
+	if err := d.Driver.Attach(h); !errors.Is(err, driver.ErrBlocking) {
+		return err
 	}
-	flags, err := unix.FcntlInt(uintptr(h.FD), unix.F_GETFL, 0)
-	h.Direct = flags&unix.O_DIRECT != 0
-	return os.NewSyscallError("fcntl", err)
+	return nil
 }
 
 func (d *ioUring) Submit(r *driver.Request) (done bool) {
 	if r.Handle.Kind != driver.File {
 		return d.Driver.Submit(r)
 	}
-	if !r.Handle.Direct {
-		r.N = sock.TransferAtOnce(r)
-		if r.N > 0 {
-			return true
-		}
+	r.N = sock.TransferAtOnce(r)
+	if r.N > 0 {
+		return true
 	}
 	if d.files == nil {
 		d.files, r.Err = startFileThread(d.entries, d.Interrupt)
