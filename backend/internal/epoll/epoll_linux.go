@@ -45,14 +45,31 @@ func (d *Driver) Open() (err error) {
 
 const irregularEvents = unix.EPOLLERR | unix.EPOLLHUP | unix.EPOLLRDHUP | unix.EPOLLPRI
 
-func (d *Driver) add(w *readiness.Watch) error {
-	const events = unix.EPOLLIN | unix.EPOLLOUT | irregularEvents | unix.EPOLLET
-	err := control(d.fd, unix.EPOLL_CTL_ADD, int(w.FD), events)
-	if errors.Is(err, unix.EEXIST) { // The same file had this number before.
-		err = control(d.fd, unix.EPOLL_CTL_MOD, int(w.FD), events)
+const allEvents = unix.EPOLLIN | unix.EPOLLOUT | irregularEvents | unix.EPOLLET
+
+func (d *Driver) add(w *readiness.Watch) (err error) {
+	if !w.Muted {
+		err = control(d.fd, unix.EPOLL_CTL_ADD, int(w.FD), allEvents)
 	}
-	w.Subscribed = err == nil
+	if w.Muted || errors.Is(err, unix.EEXIST) { // The same file had this number before.
+		err = control(d.fd, unix.EPOLL_CTL_MOD, int(w.FD), allEvents)
+	}
+	if err == nil {
+		w.Subscribed, w.Muted = true, false
+	}
 	return err
+}
+
+// maxUnheeded events cost about as much as muting a descriptor and adding it again.
+const maxUnheeded = 4
+
+// mute keeps each packet from waking the loop while no one reads, as when a proxy's other side
+// is the slower. The kernel announces all input as possibly urgent too. When a read next waits,
+// changing the events back reports whatever has come meanwhile.
+func (d *Driver) mute(w *readiness.Watch) {
+	// It fails if the descriptor has been closed.
+	w.Muted = control(d.fd, unix.EPOLL_CTL_MOD, int(w.FD), allEvents&^(unix.EPOLLIN|unix.EPOLLPRI)) == nil
+	w.Unheeded = 0
 }
 
 // minToPrefetch is how many loads it takes for overlapping them to pay.
@@ -109,6 +126,9 @@ func (d *Driver) serve(events []unix.EpollEvent) (progress bool, err error) {
 				Writable:  e.Events&unix.EPOLLOUT != 0,
 				Irregular: e.Events&irregularEvents != 0,
 			}) || progress
+			if w := &d.Watches[fd]; w.Unheeded >= maxUnheeded && w.Subscribed && w.Readers.Empty() {
+				d.mute(w)
+			}
 		}
 	}
 	completed, err := d.Flush()

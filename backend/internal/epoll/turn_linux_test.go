@@ -55,7 +55,7 @@ func (f *fixture) check(err error) {
 }
 
 func (f *fixture) submit(r *reader) {
-	r.N, r.pending = 0, true
+	r.N, r.Err, r.pending = 0, nil, true
 	f.Submit(&r.Request)
 }
 
@@ -125,5 +125,35 @@ func TestConnectionsThatAlwaysHaveMoreStarveNoOthers(t *testing.T) {
 		if reads > 3*connections {
 			t.Fatalf("after %d reads, %d connections have had none", reads, unserved)
 		}
+	}
+}
+
+func TestInputThatNoOneReadsStopsWakingTheLoopAndIsNotLost(t *testing.T) {
+	f := newFixture(t, 1, 1)
+	r := &f.readers[0]
+	f.check(f.Wait(0))
+	f.Cancel(&r.Request)
+	for range maxUnheeded + 1 {
+		f.feed(r)
+		f.check(f.Wait(0))
+		f.check(f.Wait(0))
+	}
+	f.feed(r)
+	if events, err := poll(f.fd, f.events[:]); len(events) > 0 || err != nil {
+		t.Errorf("more input gave %v, %v", events, err)
+	}
+
+	r.Buf = make([]byte, 2*maxUnheeded)
+	f.submit(r)
+	f.check(f.Wait(0))
+	if r.pending || r.N != maxUnheeded+2 {
+		t.Fatalf("the next read gave %d bytes", r.N)
+	}
+	f.submit(r)
+	f.check(f.Wait(0))
+	f.feed(r)
+	f.check(f.Wait(0))
+	if r.pending {
+		t.Error("a read that had to wait was not woken")
 	}
 }

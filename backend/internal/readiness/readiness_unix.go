@@ -44,6 +44,10 @@ type Watch struct {
 	serial           uint64 // a handle with another has reused the number
 	Readers, Writers list.List[*driver.Request]
 	Subscribed       bool
+	// Muted is set while the poller does not report input. Subscribe must clear it.
+	Muted bool
+	// Unheeded counts the events of input that have found no read, since one last had to wait.
+	Unheeded uint8
 	// Retrying is set while the descriptor's requests are tried again by the clock.
 	Retrying bool
 
@@ -114,7 +118,10 @@ func (t *Table) Submit(r *driver.Request) (done bool) {
 
 // wait queues r until an event comes. If that fails, r has the error.
 func (t *Table) wait(w *Watch, r *driver.Request) (waiting bool) {
-	if !w.Subscribed {
+	if r.Op.Inbound() {
+		w.Unheeded = 0
+	}
+	if !w.Subscribed || w.Muted && r.Op.Inbound() {
 		r.Err = t.Subscribe(w)
 		if r.Err != nil {
 			return false
@@ -167,6 +174,9 @@ func (t *Table) Dispatch(fd int, e Event) (progress bool) {
 	w.irregular = w.irregular || e.Irregular
 	if e.Readable || e.Irregular {
 		w.drained = false
+		if w.Readers.Empty() {
+			w.Unheeded++
+		}
 		progress = t.serve(w, &w.Readers, !w.irregular)
 	}
 	// A send that fails for a full receiver makes its own socket report as writable,
