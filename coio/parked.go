@@ -12,7 +12,7 @@ import (
 	"github.com/coio-go/senders/internal/ready"
 )
 
-// A parkedCall is a read or write that a task makes on a socket of its own loop, with no
+// A parkedCall is a read or write that a task makes on an object of its own loop, with no
 // operation or receiver. With many connections each one's stack is cold, so every frame and
 // object that an await does without is a cache miss saved. A task's claim is always free.
 //
@@ -46,12 +46,9 @@ type wholeSender interface {
 
 var parkedCalls = sync.Pool{New: func() any { return new(parkedCall) }}
 
-// park returns the call on o that the task which made an attempt will wait for, or nil if it
-// cannot. The caller must start it.
+// park returns the call on o that the task which made an attempt will wait for. The task must be
+// on o's loop, and the caller must start the call.
 func (o *object) park(a ready.Attempt, result any) *parkedCall {
-	if a.Loop() != o.handle.Loop() || !o.handle.Kind.IsSocket() {
-		return nil
-	}
 	p := a.Parking
 	c, ok := p.Wait.(*parkedCall)
 	if !ok {

@@ -46,15 +46,17 @@ func (s *transfer) Connect(r exec.Receiver[int]) exec.Operation {
 }
 
 // TryAwait implements [ready.Awaitable]. It makes only a read of what is in the page cache. A
-// socket's calls cost less when its loop makes them together.
+// socket's calls cost less when its loop makes them together, as do small reads on a busy loop.
 func (s *transfer) TryAwait(a ready.Attempt, result any) bool {
-	if c := s.object.park(a, result); c != nil {
-		c.sender = s
+	h := &s.object.handle
+	readsFile := h.Kind == driver.File && s.op == driver.Read
+	if l := a.Loop(); l == h.Loop() && (h.Kind.IsSocket() || readsFile && l.ReadsTogether(s.buf)) {
+		c := s.object.park(a, result)
+		c.sender, c.call.Offset = s, s.offset
 		c.start(s.op, s.buf)
 		return false
 	}
-	h := &s.object.handle
-	if h.Kind != driver.File || s.op != driver.Read {
+	if !readsFile {
 		return false
 	}
 	if sch, _ := exec.GetScheduler(*a.Env); sch != h.Loop().Scheduler() || h.Loop().StopToken().StopRequested() {

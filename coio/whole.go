@@ -106,17 +106,16 @@ func (s *whole[S]) String() string { return awaitedOn(s.stream, s.kind.reads) }
 // TryAwait implements [ready.Awaitable].
 func (s *whole[S]) TryAwait(a ready.Attempt, result any) bool {
 	conn, ok := any(s.stream).(*Conn)
-	if !ok {
+	if !ok || a.Loop() != conn.handle.Loop() {
 		return false
 	}
 	op := driver.Write
 	if s.kind.reads {
 		op = driver.Read
 	}
-	if c := conn.park(a, result); c != nil {
-		c.whole = s
-		c.start(op, s.buf)
-	}
+	c := conn.park(a, result)
+	c.whole = s
+	c.start(op, s.buf)
 	return false
 }
 

@@ -44,6 +44,9 @@ func (op Op) Inbound() bool { return op < Write }
 // A Request is one operation on a handle, and its result.
 type Request struct {
 	Op Op
+	// Together says that this read of a File had better wait for others, if the driver can make
+	// them in one call.
+	Together bool
 	// Begun and Tag are the driver's, and zero at Submit.
 	Begun bool
 	Tag   uint32

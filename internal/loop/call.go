@@ -146,6 +146,10 @@ func (c *Call) setBusy(busy bool) {
 	}
 }
 
+// ReadsTogether reports whether a read of a file gains by waiting for others: it is so small that
+// the system call is much of its cost, and the turn is not over anyway. Consumer only.
+func (l *Loop) ReadsTogether(buf []byte) bool { return len(buf) <= 16<<10 && l.hasOtherWork() }
+
 // submit reports whether the result is there already.
 func (c *Call) submit() (done bool) {
 	h, l := c.handle, c.handle.loop
@@ -153,6 +157,7 @@ func (c *Call) submit() (done bool) {
 		c.Err = ErrHandleClosed
 		return true
 	}
+	c.Together = h.Kind == driver.File && c.Op == driver.Read && l.ReadsTogether(c.Buf)
 	switch busy := c.busyFlag(); {
 	case busy != nil && *busy:
 		c.Err = ErrBusy

@@ -25,12 +25,16 @@ func (l *Loop) TakeNext() {
 	l.completions++
 }
 
+// hasOtherWork reports whether any node waits to run.
+func (l *Loop) hasOtherWork() bool {
+	return !l.ready.empty() || !l.posted.empty() || !l.handoffs.empty() || !l.inbox.empty()
+}
+
 // Uncontended reports whether a turn would find nothing else to do, so that the running node
 // need not give way. It is false unless the loop lives for one call, since a caller of Poll
 // must get control back.
 func (l *Loop) Uncontended() bool {
-	queued := !l.ready.empty() || !l.posted.empty() || !l.handoffs.empty() || !l.inbox.empty()
-	if queued || l.root == nil || l.clock != nil || l.watch != nil || !l.pending.Empty() {
+	if l.hasOtherWork() || l.root == nil || l.clock != nil || l.watch != nil || !l.pending.Empty() {
 		return false
 	}
 	l.timers.mu.Lock()

@@ -30,6 +30,7 @@ type ioUring struct {
 	// batch keeps the buffers of the ring's entries on the heap: alive and in place.
 	batch []*driver.Request
 
+	cached  []*driver.Request // reads of files, to be tried together
 	entries int
 	files   *fileThread // started by the first request that needs it
 }
@@ -60,10 +61,36 @@ func (d *ioUring) Submit(r *driver.Request) (done bool) {
 	if r.Handle.Kind != driver.File {
 		return d.Driver.Submit(r)
 	}
-	r.N = sock.TransferAtOnce(r)
-	if r.N > 0 {
-		return true
+	if r.Together && !r.Handle.Direct {
+		d.cached = append(d.cached, r)
+		return false
 	}
+	r.N = sock.TransferAtOnce(r)
+	return r.N > 0 || d.passToThread(r)
+}
+
+// readCached completes the reads that find their bytes in the page cache, and passes on the
+// rest. It reports whether any was completed.
+func (d *ioUring) readCached() (completed bool, err error) {
+	if len(d.cached) == 0 {
+		return false, nil
+	}
+	if err := d.transferAll(d.cached); err != nil {
+		return false, err
+	}
+	for _, r := range d.cached {
+		if r.N > 0 || d.passToThread(r) {
+			r.Complete()
+			completed = true
+		}
+	}
+	clear(d.cached)
+	d.cached = d.cached[:0]
+	return completed, nil
+}
+
+// passToThread reports true if r has failed instead.
+func (d *ioUring) passToThread(r *driver.Request) (done bool) {
 	if d.files == nil {
 		d.files, r.Err = startFileThread(d.entries, d.Interrupt)
 		if r.Err != nil {
@@ -82,10 +109,16 @@ func (d *ioUring) Cancel(r *driver.Request) {
 }
 
 func (d *ioUring) Wait(timeout time.Duration) error {
+	completed, err := d.readCached()
+	if err != nil {
+		return err
+	} else if completed {
+		timeout = 0
+	}
 	if d.files == nil {
 		return d.Driver.Wait(timeout)
 	}
-	completed, err := d.files.exchange()
+	completed, err = d.files.exchange()
 	if err != nil {
 		return err
 	} else if completed {
@@ -102,10 +135,13 @@ func (d *ioUring) transferAll(batch []*driver.Request) error {
 	d.batch = batch
 	for i, r := range batch {
 		raceBeforeTransfer(r)
-		if r.Op == driver.Read {
-			d.ring.Push(uint64(i), ring.Receive(int(r.Handle.FD), r.Buf))
-		} else {
-			d.ring.Push(uint64(i), ring.Send(int(r.Handle.FD), r.Buf))
+		switch fd := int(r.Handle.FD); {
+		case r.Handle.Kind == driver.File:
+			d.ring.Push(uint64(i), ring.ReadCached(fd, r.Buf, r.Offset))
+		case r.Op == driver.Read:
+			d.ring.Push(uint64(i), ring.Receive(fd, r.Buf))
+		default:
+			d.ring.Push(uint64(i), ring.Send(fd, r.Buf))
 		}
 	}
 	// One round is enough, unless the kernel is short of memory or gives an entry
@@ -124,7 +160,11 @@ func (d *ioUring) transferAll(batch []*driver.Request) error {
 
 func (d *ioUring) storeResult(c ring.Completion) {
 	r := d.batch[c.ID]
-	switch n, errno := c.Result(); errno {
+	n, errno := c.Result()
+	if errno != 0 && r.Handle.Kind == driver.File {
+		return // As for sock.TransferAtOnce, a call that may wait finds the failure or the end.
+	}
+	switch errno {
 	case 0:
 		r.N = n
 		raceAfterTransfer(r)

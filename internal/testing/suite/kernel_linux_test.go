@@ -22,6 +22,7 @@ import (
 	"github.com/coio-go/senders/exec/exectest"
 	"github.com/coio-go/senders/internal/testing/testctx"
 	"github.com/coio-go/senders/internal/testing/testenv"
+	"github.com/coio-go/senders/task"
 )
 
 // roleVariable is set in a child process, to what its test needs to know.
@@ -282,6 +283,31 @@ func TestABadAddressIsReportedAndNotRetriedForever(t *testing.T) {
 			if _, err := drive(c, reader.ReadSome(readOnly)); !errors.Is(err, unix.EFAULT) {
 				t.Errorf("%T gave %v, want %v", reader, err, unix.EFAULT)
 			}
+		}
+	})
+}
+
+func TestReadsMadeTogetherEachGetTheirOwnResult(t *testing.T) {
+	const block, blocks = 4096, 64
+	data := randomBytes(blocks * block)
+	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		name := tempFile(t, string(data))
+		f, err := os.Open(name)
+		check(t, err)
+		defer f.Close()
+		check(t, f.Sync())
+		check(t, unix.Fadvise(int(f.Fd()), blocks/2*block, 0, unix.FADV_DONTNEED)) // These must wait for the disk.
+
+		file, writeOnly := openFile(t, c, name, os.O_RDONLY), openFile(t, c, name, os.O_WRONLY)
+		got := make([]byte, len(data))
+		reads := []exec.Sender[int]{file.ReadSomeAt(make([]byte, 1), int64(len(data))), writeOnly.ReadSomeAt(make([]byte, 1), 0)}
+		for at := 0; at < len(got); at += block {
+			read := file.ReadSomeAt(got[at:at+block], int64(at))
+			reads = append(reads, task.New(func(t *task.Task) (int, error) { return task.Await(t, read) }))
+		}
+		results := must(t, c, algo.WhenAllResults(reads...))
+		if !errors.Is(results[0].Err, io.EOF) || !errors.Is(results[1].Err, unix.EBADF) || !bytes.Equal(got, data) {
+			t.Errorf("the reads gave %v, and the right bytes: %v", results, bytes.Equal(got, data))
 		}
 	})
 }

@@ -34,6 +34,11 @@ const (
 // Read is pread(2), or read(2) if offset is -1.
 func Read(fd int, buf []byte, offset int64) Entry { return transfer(opRead, fd, buf, offset, 0) }
 
+// ReadCached is a Read of only what is in the page cache.
+func ReadCached(fd int, buf []byte, offset int64) Entry {
+	return transfer(opRead, fd, buf, offset, unix.RWF_NOWAIT)
+}
+
 // Write is pwrite(2), or write(2) if offset is -1.
 func Write(fd int, buf []byte, offset int64) Entry { return transfer(opWrite, fd, buf, offset, 0) }
 
