@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/ready"
 )
@@ -53,11 +54,13 @@ func (w *waiter[T]) Forget() {
 
 // resumeOn completes a waiter that has been decided, if it is that of a task on l.
 func (w *waiter[T]) resumeOn(l *loop.Loop) bool {
-	if w.parking == nil || w.parking.Loop != l || w.outcome != done {
-		return false
-	}
-	l.PostOwn(&w.parking.Node)
-	return true
+	return inline.Get(func() bool {
+		if w.parking == nil || w.parking.Loop != l || w.outcome != done {
+			return false
+		}
+		l.PostOwn(&w.parking.Node)
+		return true
+	})
 }
 
 // unlockOn is unlock for a caller that is l's consumer, unless l is nil.

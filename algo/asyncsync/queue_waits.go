@@ -6,6 +6,7 @@ import (
 
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/claim"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/ready"
 )
@@ -25,11 +26,13 @@ func (p *push[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 
 // TryAwait implements [ready.Awaitable].
 func (p *push[T]) TryAwait(a ready.Attempt, result any) bool {
-	q, to := p.queue, result.(*exec.Result[exec.Unit])
-	q.monitor.lock()
-	ok := q.pushNow(p.item, to) || park(&unitWaiters, p, p.site(), a, to)
-	q.monitor.unlockOn(a.Loop())
-	return ok
+	return inline.Get(func() bool {
+		q, to := p.queue, result.(*exec.Result[exec.Unit])
+		q.monitor.lock()
+		ok := q.pushNow(p.item, to) || park(&unitWaiters, p, p.site(), a, to)
+		q.monitor.unlockOn(a.Loop())
+		return ok
+	})
 }
 
 // pushNow needs the monitor. It reports false if the push would have to wait.
@@ -116,12 +119,14 @@ func (p *pop[T]) TryNow(a ready.Attempt) (result exec.Result[T], ok bool) {
 
 // TryAwait implements [ready.Awaitable].
 func (p *pop[T]) TryAwait(a ready.Attempt, result any) bool {
-	to := result.(*exec.Result[T])
-	p.monitor.lock()
-	number, ok := p.popNow(to)
-	ok = ok || park(&p.popWaiters, p, p.site(), a, to)
-	p.unlockAfterPop(a.Loop(), to, number)
-	return ok
+	return inline.Get(func() bool {
+		to := result.(*exec.Result[T])
+		p.monitor.lock()
+		number, ok := p.popNow(to)
+		ok = ok || park(&p.popWaiters, p, p.site(), a, to)
+		p.unlockAfterPop(a.Loop(), to, number)
+		return ok
+	})
 }
 
 // Lend implements [ready.Lender].

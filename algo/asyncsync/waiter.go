@@ -180,11 +180,13 @@ func (w *waiter[T]) unlist() {
 }
 
 func (w *waiter[T]) try() bool {
-	o := w.request.try(&w.attempt)
-	if o != mustWait {
-		w.decide(o)
-	}
-	return o != mustWait
+	return inline.Get(func() bool {
+		o := w.request.try(&w.attempt)
+		if o != mustWait {
+			w.decide(o)
+		}
+		return o != mustWait
+	})
 }
 
 // decide takes w off its list. The caller holds the monitor, whose unlock completes w.

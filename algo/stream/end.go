@@ -3,6 +3,7 @@ package stream
 import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/flow"
+	"github.com/coio-go/senders/internal/inline"
 )
 
 // Collect runs s and sends its items. If s fails or is stopped, so does Collect, and
@@ -58,12 +59,14 @@ type reducing[T, U any] struct {
 }
 
 func (r *reducing[T, U]) Push(v T, receipt flow.Receipt) bool {
-	total := &r.total.item
-	total.Value = r.f(total.Value, v)
-	if !receipt.Plain() {
-		total.Receipt = flow.Both(flow.Through(receipt, v), total.Receipt)
-	}
-	return true
+	return inline.Get(func() bool {
+		total := &r.total.item
+		total.Value = r.f(total.Value, v)
+		if !receipt.Plain() {
+			total.Receipt = flow.Both(flow.Through(receipt, v), total.Receipt)
+		}
+		return true
+	})
 }
 
 // spareInitial keeps what every run shares from being discarded by one.
