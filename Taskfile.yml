@@ -5,15 +5,7 @@
 version: "3"
 
 vars:
-  # internal/tools only pins versions, and has no code to check.
-  NESTED_MODULES:
-    sh: find . -name '.?*' -prune -o -name testdata -prune -o -name go.mod -print | sed 's|/go.mod$||' | grep -vxF -e . -e ./internal/tools | sort
-  # Checks that only read types need not wait for optimized code.
-  TYPES_ONLY: GOFLAGS="-buildvcs=false '-gcflags=all=-N -l -dwarf=false'"
   PACKAGES: '{{.CLI_ARGS | default "./..."}}'
-  LINTER: '{{joinPath .ROOT_DIR ".ci/tool" | shellQuote}} golangci-lint'
-  # Once LINTER has run, this skips the second that it takes to find it up to date.
-  BUILT_LINTER: '{{joinPath .ROOT_DIR ".cache/bin/golangci-lint" | shellQuote}}'
 
 tasks:
   default:
@@ -26,22 +18,19 @@ tasks:
 
   race:
     desc: Test the library under the race detector
-    cmd: go test -race -shuffle=on -vet=off {{.PACKAGES}}
+    cmd: .ci/check race {{.CLI_ARGS}}
 
   interleave:
     desc: Run the lock-free parts in every order of their atomic steps
-    cmd: go test -race -vet=off -tags interleave {{.CLI_ARGS}} ./internal/testing/interleave
+    cmd: .ci/check interleave {{.CLI_ARGS}}
 
   test:nested:
     desc: Test the nested modules (needs curl, wrk, redis-server and redis-benchmark)
-    cmds:
-      # The analyzer starts no goroutine, so -race would only slow it down.
-      - for: { var: NESTED_MODULES }
-        cmd: go test -C {{.ITEM}} -vet=off {{if ne .ITEM "./exec/sendersvet"}}-race {{end}}./...
+    cmd: .ci/check test:nested
 
   wine:
     desc: Test what depends on the system as windows/amd64, under Wine
-    cmd: .ci/wine -vet=off {{.CLI_ARGS | default "./backend/... ./coio ./examples/... ./internal/loop ./internal/sock ./internal/testing/suite ./task"}}
+    cmd: .ci/check wine {{.CLI_ARGS}}
 
   kernel:
     desc: Test the contexts on Linux 6.1 under QEMU; test flags go after --
@@ -61,13 +50,11 @@ tasks:
 
   soak:
     desc: Soak the real contexts for ten minutes, on Linux; flags go after --
-    cmd: go run -race -gcflags=github.com/coio-go/senders/...=-d=checkptr=2 ./internal/testing/soak {{.CLI_ARGS}}
+    cmd: .ci/check soak {{.CLI_ARGS}}
 
   soak:short:
     desc: Soak them for as long as CI does
-    cmd:
-      task: soak
-      vars: { CLI_ARGS: "-duration 15s {{.CLI_ARGS}}" }
+    cmd: .ci/check soak:short {{.CLI_ARGS}}
 
   bench:
     desc: Run the benchmarks against the peers; flags go after --
@@ -75,42 +62,23 @@ tasks:
 
   fmt:
     desc: Format the Go files of every module
-    cmd: "{{.LINTER}} fmt"
+    cmd: .ci/tool golangci-lint fmt
 
   vet:
     desc: Run go vet on every module
-    cmds:
-      - go vet ./...
-      - go vet -tags interleave ./internal/testing/interleave ./internal/lockfree/...
-      - for: { var: NESTED_MODULES }
-        cmd: go vet -C {{.ITEM}} ./...
+    cmd: .ci/check vet
 
   vet:cross:
     desc: Run go vet on the library for the systems and processors that lint does not cover
-    cmds:
-      - for: [freebsd/arm64, linux/386]
-        cmd: GOOS={{dir .ITEM}} GOARCH={{base .ITEM}} {{.TYPES_ONLY}} go vet ./...
+    cmd: .ci/check vet:cross
 
   lint:
     desc: Run golangci-lint on every module, and on what differs on Windows and macOS
-    cmds:
-      - "{{.LINTER}} fmt --diff"
-      - "{{.BUILT_LINTER}} run ./..."
-      # A package whose files are all built everywhere needs no second look.
-      - for: [windows/amd64, darwin/arm64]
-        cmd: |
-          export GOOS={{dir .ITEM}} GOARCH={{base .ITEM}} {{.TYPES_ONLY}}
-          {{.BUILT_LINTER}} run $(go list -f '{{`{{if .IgnoredGoFiles}}{{.Dir}}{{end}}`}}' ./...)
-      # The tag race makes Go compile the standard library again.
-      - "{{.TYPES_ONLY}} {{.BUILT_LINTER}} run --build-tags interleave,race ./internal/testing/interleave ./internal/lockfree/... ./internal/testing/testenv ./internal/sock ./backend"
-      - for: { var: NESTED_MODULES }
-        cmd: cd {{.ITEM}} && {{.BUILT_LINTER}} run ./...
+    cmd: .ci/check lint
 
   analyze:
     desc: Run sendersvet on the examples, or on the packages after --
-    cmds:
-      - go build -C exec/sendersvet -o ../../.cache/bin/
-      - go vet -vettool=.cache/bin/sendersvet {{.CLI_ARGS | default "./examples/..."}}
+    cmd: .ci/check analyze {{.CLI_ARGS}}
 
   apidiff:
     desc: Fail if the API breaks that of the release, or of BASE=<commit>, and the changelog does not say so

@@ -49,7 +49,10 @@ func newcomer(t *testing.T) (sh shell, repository string) {
 	sh = shell{t: t, dir: home, env: []string{
 		"GOENV=off", "GOWORK=off", "GOTOOLCHAIN=local", "GOPRIVATE=", "GONOPROXY=", "GOSUMDB=off",
 		"GOPROXY=" + fileURL(filepath.Join(strings.TrimSpace(cache), "cache", "download")),
-		"GOMODCACHE=" + filepath.Join(home, "modules"), "GOFLAGS=-modcacherw", // or it could not be removed
+		"GOMODCACHE=" + filepath.Join(home, "modules"),
+		// The first flag lets that cache be removed. With other compiler flags than the caller's, Go
+		// would build the standard library again.
+		"GOFLAGS=-modcacherw " + os.Getenv("GOFLAGS"),
 		"GOBIN=" + filepath.Join(home, "bin"),
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 	}}
