@@ -79,8 +79,7 @@ func (op *bulk[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *bulk[T]) Start() {
-	op.Begin()
-	op.env = op.watch.Open(op.Slot.Env())
+	op.begin()
 	op.child.Connect(op).Start()
 }
 

@@ -37,13 +37,13 @@ func (f *fanIn) enter(index int) {
 	c, outer := f.contest, f.env.StopToken()
 	if f.decider.Load() == noBranch {
 		e := &c.entries[index]
-		e.link.open(outer)
+		e.link.open(&spareLinks, outer)
 		e.open.Store(true)
 		if f.decider.Load() != noBranch {
 			f.stopLate(e.link)
 		}
 	} else if c.late.StopLink == nil {
-		c.late.open(outer)
+		c.late.open(&spareLinks, outer)
 		f.stopLate(c.late)
 	}
 }
@@ -85,12 +85,12 @@ func stopEntries(entries []entry, except int, cause error) {
 
 func (c *contest) close() {
 	if c.late.StopLink != nil {
-		c.late.close()
+		c.late.close(&spareLinks)
 	}
 	for i := range c.entries {
 		if e := &c.entries[i]; e.open.Load() {
 			e.open.Store(false)
-			e.link.close()
+			e.link.close(&spareLinks)
 		}
 	}
 }

@@ -63,8 +63,7 @@ func (op *continuesOn[T]) Connect(r exec.Receiver[T]) exec.Operation {
 
 func (op *continuesOn[T]) Start() {
 	inline.Do(func() {
-		op.Begin()
-		op.env = op.watch.Open(op.Slot.Env())
+		op.begin()
 		op.child.Connect(op).Start()
 	})
 }

@@ -138,11 +138,6 @@ type cleaner[T any] struct {
 	held exec.Result[T]
 }
 
-func (c *cleaner[T]) begin() {
-	c.Begin()
-	c.env = c.watch.Open(c.Slot.Env())
-}
-
 // clean holds result back while cleanup runs, unless making that has panicked.
 func (c *cleaner[T]) clean(result exec.Result[T], cleanup exec.Sender[exec.Unit], panicked error) {
 	c.held = result

@@ -153,7 +153,7 @@ func (op *hedge[T]) outcome(record *hedgeRecord[T]) exec.Result[T] {
 	}
 	receipt, result := claim.Receipt{}, failure[T](nil)
 	for _, a := range op.made[:record.started] {
-		a.link.close()
+		a.link.close(&spareLinks)
 		if a == winner {
 			receipt, result = a.holder.Close(), a.result
 		} else {
@@ -230,7 +230,7 @@ func (op *hedge[T]) startAttempt() {
 	}
 	a := op.made[op.started-1]
 	a.holder.Index, a.running = int32(op.started-1), true
-	a.env = op.env.WithStopToken(a.link.open(op.env.StopToken())).WithClaim(env.Claim(a.holder.Open(&op.race.Group)))
+	a.env = op.env.WithStopToken(a.link.open(&spareLinks, op.env.StopToken())).WithClaim(env.Claim(a.holder.Open(&op.race.Group)))
 	op.child.Connect(a).Start()
 }
 

@@ -101,8 +101,7 @@ func (op *gate[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func (op *gate[T]) Start() {
-	op.Begin()
-	op.env = op.watch.Open(op.Slot.Env())
+	op.begin()
 	op.child.Connect(op).Start()
 }
 

@@ -17,13 +17,13 @@ func newLink() any { return new(env.StopLink) }
 // made on it after that.
 type borrowedLink struct{ *env.StopLink }
 
-func (b *borrowedLink) open(parent env.StopToken) env.StopToken {
-	b.StopLink = spareLinks.Get().(*env.StopLink)
+func (b *borrowedLink) open(from *sync.Pool, parent env.StopToken) env.StopToken {
+	b.StopLink = from.Get().(*env.StopLink)
 	return b.Open(parent)
 }
 
-func (b *borrowedLink) close() {
+func (b *borrowedLink) close(to *sync.Pool) {
 	b.Close()
-	spareLinks.Put(b.StopLink)
+	to.Put(b.StopLink)
 	b.StopLink = nil
 }

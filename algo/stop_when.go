@@ -20,7 +20,7 @@ type stopWhen[T any] struct {
 	token env.StopToken
 
 	env  env.Env
-	link *env.StopLink // borrowed, unless token adds nothing
+	link borrowedLink // unless token adds nothing
 }
 
 func (op *stopWhen[T]) Attributes() exec.Attributes { return exec.AttributesOf(op.child) }
@@ -38,8 +38,7 @@ func (op *stopWhen[T]) Start() {
 		op.Begin()
 		op.env = op.Slot.Env()
 		if outer := op.env.StopToken(); op.token.StopPossible() && op.token != outer {
-			op.link = spareFollowingLinks.Get().(*env.StopLink)
-			op.env = op.env.WithStopToken(op.link.Open(outer))
+			op.env = op.env.WithStopToken(op.link.open(&spareFollowingLinks, outer))
 			op.link.Follow(op.token)
 		}
 		op.child.Connect(op).Start()
@@ -52,10 +51,8 @@ func (op *stopWhen[T]) SetError(err error) { op.finish().SetError(err) }
 func (op *stopWhen[T]) SetStopped()        { op.finish().SetStopped() }
 
 func (op *stopWhen[T]) finish() exec.Receiver[T] {
-	if op.link != nil {
-		op.link.Close()
-		spareFollowingLinks.Put(op.link)
-		op.link = nil
+	if op.link.StopLink != nil {
+		op.link.close(&spareFollowingLinks)
 	}
 	return op.Release()
 }

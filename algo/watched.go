@@ -18,6 +18,12 @@ type watched[T any] struct {
 
 func (w *watched[T]) Env() env.Env { return w.env }
 
+// begin records the Start of an adaptor that may pass its child's value on.
+func (w *watched[T]) begin() {
+	w.Begin()
+	w.env = w.watch.Open(w.Slot.Env())
+}
+
 // passOn sends a result that w has held, and what it knows of the value.
 func (w *watched[T]) passOn(receipt claim.Receipt, result exec.Result[T]) {
 	if result.Channel == exec.Value {

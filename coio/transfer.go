@@ -138,27 +138,30 @@ type spareTransfer struct {
 }
 
 func (s *spareTransfer) read(r Reader, buf []byte) exec.Sender[int] {
-	switch r := r.(type) {
-	case *Conn:
-		return s.ofConn(r, driver.Read, buf)
-	case *File:
-		return s.ofFile(r, driver.Read, buf)
-	case *TLSConn:
-		return s.ofTLS(r, driver.Read, buf)
+	if sender := s.of(r, driver.Read, buf); sender != nil {
+		return sender
 	}
 	return r.ReadSome(buf)
 }
 
 func (s *spareTransfer) write(w Writer, buf []byte) exec.Sender[int] {
-	switch w := w.(type) {
-	case *Conn:
-		return s.ofConn(w, driver.Write, buf)
-	case *File:
-		return s.ofFile(w, driver.Write, buf)
-	case *TLSConn:
-		return s.ofTLS(w, driver.Write, buf)
+	if sender := s.of(w, driver.Write, buf); sender != nil {
+		return sender
 	}
 	return w.WriteSome(buf)
+}
+
+// of returns nil for a stream that is not this package's.
+func (s *spareTransfer) of(stream any, op driver.Op, buf []byte) exec.Sender[int] {
+	switch stream := stream.(type) {
+	case *Conn:
+		return s.ofConn(stream, op, buf)
+	case *File:
+		return s.ofFile(stream, op, buf)
+	case *TLSConn:
+		return s.ofTLS(stream, op, buf)
+	}
+	return nil
 }
 
 func (s *spareTransfer) ofConn(c *Conn, op driver.Op, buf []byte) exec.Sender[int] {

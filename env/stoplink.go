@@ -122,7 +122,7 @@ func (l *StopLink) Follow(token StopToken) {
 func (l *StopLink) SetDeadline(at time.Time) {
 	s := l.current()
 	s.deadline = 0
-	if at != at.Round(0) { //nolint:staticcheck // Equal would ignore the monotonic reading.
+	if epoch.Monotonic(at) {
 		s.deadline = cmp.Or(at.Sub(epoch.Start), 1)
 	} else if !at.IsZero() || s.more != nil {
 		s.extras().deadline = at
