@@ -54,8 +54,10 @@ func (n *stackNeed) learn(doublings uint32, outgrown bool) {
 	}
 }
 
-// stackPosition gives one frame another answer if its stack has moved.
+// stackPosition gives one frame another answer if its stack has moved. Pointer checks would move
+// its variable to the heap.
 //
+//go:nocheckptr
 //go:noinline
 func stackPosition() uintptr {
 	var local byte

@@ -11,7 +11,12 @@ import (
 // A Pipeline is a sender whose methods are this package's adaptors, so that
 // steps read from left to right, as they do with the | of C++. It behaves and
 // advertises exactly as the sender it wraps. Make one with [From].
+//
+// A type parameter named _ is inferred. It makes its method generic, so that only
+// the adaptors that a program calls are compiled for T.
 type Pipeline[T any] struct{ s exec.Sender[T] }
+
+type onUse interface{ struct{} }
 
 // From begins a pipeline with s.
 func From[T any](s exec.Sender[T]) Pipeline[T] {
@@ -50,16 +55,16 @@ func (p Pipeline[T]) ThenErr[U any](f func(T) (U, error)) Pipeline[U] {
 }
 
 // Tap applies [Tap].
-func (p Pipeline[T]) Tap(f func(T)) Pipeline[T] { return From(Tap(p.s, f)) }
+func (p Pipeline[T]) Tap[_ onUse](f func(T)) Pipeline[T] { return From(Tap(p.s, f)) }
 
 // Void applies [Void].
-func (p Pipeline[T]) Void() Pipeline[exec.Unit] { return From(Void(p.s)) }
+func (p Pipeline[T]) Void[_ onUse]() Pipeline[exec.Unit] { return From(Void(p.s)) }
 
 // UponError applies [UponError].
-func (p Pipeline[T]) UponError(f func(error) T) Pipeline[T] { return From(UponError(p.s, f)) }
+func (p Pipeline[T]) UponError[_ onUse](f func(error) T) Pipeline[T] { return From(UponError(p.s, f)) }
 
 // UponStopped applies [UponStopped].
-func (p Pipeline[T]) UponStopped(f func() T) Pipeline[T] { return From(UponStopped(p.s, f)) }
+func (p Pipeline[T]) UponStopped[_ onUse](f func() T) Pipeline[T] { return From(UponStopped(p.s, f)) }
 
 // LetValue applies [LetValue].
 func (p Pipeline[T]) LetValue[U any](f func(T) exec.Sender[U]) Pipeline[U] {
@@ -67,12 +72,12 @@ func (p Pipeline[T]) LetValue[U any](f func(T) exec.Sender[U]) Pipeline[U] {
 }
 
 // LetError applies [LetError].
-func (p Pipeline[T]) LetError(f func(error) exec.Sender[T]) Pipeline[T] {
+func (p Pipeline[T]) LetError[_ onUse](f func(error) exec.Sender[T]) Pipeline[T] {
 	return From(LetError(p.s, f))
 }
 
 // LetStopped applies [LetStopped].
-func (p Pipeline[T]) LetStopped(f func() exec.Sender[T]) Pipeline[T] {
+func (p Pipeline[T]) LetStopped[_ onUse](f func() exec.Sender[T]) Pipeline[T] {
 	return From(LetStopped(p.s, f))
 }
 
@@ -82,69 +87,75 @@ func (p Pipeline[T]) Sequence[U any](second exec.Sender[U]) Pipeline[U] {
 }
 
 // StoppedAsError applies [StoppedAsError].
-func (p Pipeline[T]) StoppedAsError(err error) Pipeline[T] {
+func (p Pipeline[T]) StoppedAsError[_ onUse](err error) Pipeline[T] {
 	return From(StoppedAsError(p.s, err))
 }
 
 // ContinuesOn applies [ContinuesOn].
-func (p Pipeline[T]) ContinuesOn(sch exec.Scheduler) Pipeline[T] {
+func (p Pipeline[T]) ContinuesOn[_ onUse](sch exec.Scheduler) Pipeline[T] {
 	return From(ContinuesOn(p.s, sch))
 }
 
 // Affine applies [Affine].
-func (p Pipeline[T]) Affine() Pipeline[T] { return From(Affine(p.s)) }
+func (p Pipeline[T]) Affine[_ onUse]() Pipeline[T] { return From(Affine(p.s)) }
 
 // StartsOn applies [StartsOn].
-func (p Pipeline[T]) StartsOn(sch exec.Scheduler) Pipeline[T] { return From(StartsOn(sch, p.s)) }
+func (p Pipeline[T]) StartsOn[_ onUse](sch exec.Scheduler) Pipeline[T] {
+	return From(StartsOn(sch, p.s))
+}
 
 // On applies [On].
-func (p Pipeline[T]) On(sch exec.Scheduler) Pipeline[T] { return From(On(sch, p.s)) }
+func (p Pipeline[T]) On[_ onUse](sch exec.Scheduler) Pipeline[T] { return From(On(sch, p.s)) }
 
 // WriteEnv applies [WriteEnv].
-func (p Pipeline[T]) WriteEnv(f func(env.Env) env.Env) Pipeline[T] {
+func (p Pipeline[T]) WriteEnv[_ onUse](f func(env.Env) env.Env) Pipeline[T] {
 	return From(WriteEnv(p.s, f))
 }
 
 // StopWhen applies [StopWhen].
-func (p Pipeline[T]) StopWhen(token env.StopToken) Pipeline[T] {
+func (p Pipeline[T]) StopWhen[_ onUse](token env.StopToken) Pipeline[T] {
 	return From(StopWhen(p.s, token))
 }
 
 // Unstoppable applies [Unstoppable].
-func (p Pipeline[T]) Unstoppable() Pipeline[T] { return From(Unstoppable(p.s)) }
+func (p Pipeline[T]) Unstoppable[_ onUse]() Pipeline[T] { return From(Unstoppable(p.s)) }
 
 // Timeout applies [Timeout].
-func (p Pipeline[T]) Timeout(d time.Duration) Pipeline[T] { return From(Timeout(p.s, d)) }
+func (p Pipeline[T]) Timeout[_ onUse](d time.Duration) Pipeline[T] { return From(Timeout(p.s, d)) }
 
 // RepeatN applies [RepeatN].
-func (p Pipeline[T]) RepeatN(n int) Pipeline[exec.Unit] { return From(RepeatN(p.s, n)) }
+func (p Pipeline[T]) RepeatN[_ onUse](n int) Pipeline[exec.Unit] { return From(RepeatN(p.s, n)) }
 
 // Retry applies [Retry].
-func (p Pipeline[T]) Retry(policy RetryPolicy) Pipeline[T] { return From(Retry(p.s, policy)) }
+func (p Pipeline[T]) Retry[_ onUse](policy RetryPolicy) Pipeline[T] { return From(Retry(p.s, policy)) }
 
 // Hedge applies [Hedge].
-func (p Pipeline[T]) Hedge(delay time.Duration, attempts int) Pipeline[T] {
+func (p Pipeline[T]) Hedge[_ onUse](delay time.Duration, attempts int) Pipeline[T] {
 	return From(Hedge(p.s, delay, attempts))
 }
 
 // HedgeIf applies [HedgeIf].
-func (p Pipeline[T]) HedgeIf(delay time.Duration, attempts int, passing func(error) bool) Pipeline[T] {
+func (p Pipeline[T]) HedgeIf[_ onUse](delay time.Duration, attempts int, passing func(error) bool) Pipeline[T] {
 	return From(HedgeIf(p.s, delay, attempts, passing))
 }
 
 // OnDiscard applies [OnDiscard].
-func (p Pipeline[T]) OnDiscard(discard func(T)) Pipeline[T] { return From(OnDiscard(p.s, discard)) }
+func (p Pipeline[T]) OnDiscard[_ onUse](discard func(T)) Pipeline[T] {
+	return From(OnDiscard(p.s, discard))
+}
 
 // WithValue applies [WithValue].
-func (p Pipeline[T]) WithValue(key, value any) Pipeline[T] { return From(WithValue(p.s, key, value)) }
+func (p Pipeline[T]) WithValue[_ onUse](key, value any) Pipeline[T] {
+	return From(WithValue(p.s, key, value))
+}
 
 // WithContext applies [WithContext].
-func (p Pipeline[T]) WithContext(derive func(context.Context) (context.Context, func())) Pipeline[T] {
+func (p Pipeline[T]) WithContext[_ onUse](derive func(context.Context) (context.Context, func())) Pipeline[T] {
 	return From(WithContext(p.s, derive))
 }
 
 // Finally applies [Finally].
-func (p Pipeline[T]) Finally(cleanup exec.Sender[exec.Unit]) Pipeline[T] {
+func (p Pipeline[T]) Finally[_ onUse](cleanup exec.Sender[exec.Unit]) Pipeline[T] {
 	return From(Finally(p.s, cleanup))
 }
 
@@ -154,16 +165,18 @@ func (p Pipeline[T]) Using[U any](use func(T) exec.Sender[U], release func(T) ex
 }
 
 // Split applies [Split].
-func (p Pipeline[T]) Split() Pipeline[T] { return From(Split(p.s)) }
+func (p Pipeline[T]) Split[_ onUse]() Pipeline[T] { return From(Split(p.s)) }
 
 // Associate applies [Associate].
-func (p Pipeline[T]) Associate(scope *Scope) Pipeline[T] { return From(Associate(p.s, scope)) }
+func (p Pipeline[T]) Associate[_ onUse](scope *Scope) Pipeline[T] { return From(Associate(p.s, scope)) }
 
 // Bulk applies [Bulk].
-func (p Pipeline[T]) Bulk(n int, f func(i int, v T)) Pipeline[T] { return From(Bulk(p.s, n, f)) }
+func (p Pipeline[T]) Bulk[_ onUse](n int, f func(i int, v T)) Pipeline[T] {
+	return From(Bulk(p.s, n, f))
+}
 
 // BulkChunked applies [BulkChunked].
-func (p Pipeline[T]) BulkChunked(n int, f func(begin, end int, v T)) Pipeline[T] {
+func (p Pipeline[T]) BulkChunked[_ onUse](n int, f func(begin, end int, v T)) Pipeline[T] {
 	return From(BulkChunked(p.s, n, f))
 }
 

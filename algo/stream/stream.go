@@ -41,6 +41,8 @@ import "github.com/coio-go/senders/internal/flow"
 
 // A Stream is an immutable description of work that gives any number of items. Like a
 // sender, it may be run many times, also concurrently. The zero value has no items.
+//
+// A method's type parameter that is named _ is inferred.
 type Stream[T any] flow.Stream[T]
 
 // stage returns the stream whose last stage open makes.
