@@ -11,6 +11,7 @@ import (
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/donecontext"
 	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/task"
 )
@@ -152,31 +153,13 @@ func (c *TLSConn) shakeHands() exec.Sender[*TLSConn] {
 	return algo.LetValue(algo.ReadStopToken(), func(token env.StopToken) exec.Sender[*TLSConn] {
 		waiter := newBlocked(c.conn.handle.Loop(), env.Env{}.WithStopToken(token).WithAllocator(c.out.allocator))
 		return algo.Go(func(ctx context.Context) (*TLSConn, error) {
+			// ctx's own channel would go on following its parents afterwards, which would cost each
+			// connection two kilobytes.
 			done := make(chan struct{})
 			defer token.OnStop(func() { close(done) })()
-			return c, c.runHandshake(handshakeContext{ctx, done}, waiter.await)
+			return c, c.runHandshake(donecontext.New(ctx, done), waiter.await)
 		})
 	})
-}
-
-// A handshakeContext has a Done channel of its own. That of [algo.Go]'s context goes on
-// following its parents afterwards, which would cost each connection two kilobytes.
-type handshakeContext struct {
-	context.Context
-	done chan struct{}
-}
-
-func (c handshakeContext) Done() <-chan struct{} { return c.done }
-
-// Err agrees with Done, or package context would panic. A token shows a stop request a
-// moment before its context does.
-func (c handshakeContext) Err() error {
-	select {
-	case <-c.done:
-		return cmp.Or(c.Context.Err(), context.Canceled)
-	default:
-		return nil
-	}
 }
 
 func (c *TLSConn) runHandshake(ctx context.Context, wait func(exec.Sender[int]) (int, error)) error {
