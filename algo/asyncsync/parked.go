@@ -52,10 +52,12 @@ func (w *waiter[T]) Forget() {
 	}
 }
 
+func (w *waiter[T]) parkedOn(l *loop.Loop) bool { return w.parking != nil && w.parking.Loop == l }
+
 // resumeOn completes a waiter that has been decided, if it is that of a task on l.
 func (w *waiter[T]) resumeOn(l *loop.Loop) bool {
 	return inline.Get(func() bool {
-		if w.parking == nil || w.parking.Loop != l || w.outcome != done {
+		if !w.parkedOn(l) || w.outcome != done {
 			return false
 		}
 		l.PostOwn(&w.parking.Node)

@@ -29,10 +29,27 @@ func (p *push[T]) TryAwait(a ready.Attempt, result any) bool {
 	return inline.Get(func() bool {
 		q, to := p.queue, result.(*exec.Result[exec.Unit])
 		q.monitor.lock()
+		if !q.poppers.Empty() && q.giveToTask(p.item, a.Loop()) {
+			q.monitor.release()
+			return true
+		}
 		ok := q.pushNow(p.item, to) || park(&unitWaiters, p, p.site(), a, to)
 		q.monitor.unlockOn(a.Loop())
 		return ok
 	})
+}
+
+// giveToTask passes item straight to the first pop that waits, if that is a task's which is parked
+// on the caller's loop. Such a pop asks no claim, so q is open and empty, and no push waits.
+func (q *Queue[T]) giveToTask(item T, l *loop.Loop) bool {
+	popper := q.poppers.Front().Item.(*waiter[T])
+	if !popper.parkedOn(l) {
+		return false
+	}
+	popper.unlist()
+	popper.result.Value = item
+	l.PostOwn(&popper.parking.Node)
+	return true
 }
 
 // pushNow needs the monitor. It reports false if the push would have to wait.
@@ -166,6 +183,8 @@ func (p *pop[T]) popNow(result *exec.Result[T]) (number uint64, ok bool) {
 	q := (*Queue[T])(p)
 	if q.len() > 0 { // As in pushNow.
 		result.Value, number = q.takeOldest()
+	} else if !q.closed && q.pushers.Empty() {
+		return 0, false
 	} else if a := new(attempt[T]); p.try(a) == done {
 		*result, number = a.result, a.number
 	} else {
