@@ -3,6 +3,8 @@ package algo_test
 import (
 	"context"
 	"fmt"
+	"reflect"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -137,4 +139,15 @@ func ExampleFrom() {
 		Timeout(time.Minute)
 	fmt.Println(syncwait.SyncWait(answer))
 	// Output: 42 <nil>
+}
+
+// Reflection lists the methods that are compiled for every T, whether or not they are called.
+func TestAPipelineBringsNoAdaptorWithIt(t *testing.T) {
+	var got []string
+	for method := range reflect.TypeFor[algo.Pipeline[int]]().Methods() {
+		got = append(got, method.Name)
+	}
+	if want := []string{"Attributes", "Connect", "Discard", "Sender"}; !slices.Equal(got, want) {
+		t.Errorf("the methods that are not generic are %v, want %v", got, want)
+	}
 }

@@ -1,6 +1,7 @@
 package stream_test
 
 import (
+	"reflect"
 	"testing"
 
 	"github.com/coio-go/senders/algo"
@@ -36,5 +37,12 @@ func TestMethodsForward(t *testing.T) {
 	add := func(v int) done { total += v; return algo.Just(exec.Unit{}) }
 	if _, err2 := syncwait.SyncWait(algo.Sequence(s.Each(add), s.ForEach(2, add))); total != 40+2*74 || err != nil || err2 != nil {
 		t.Errorf("got %d, %v and %v", total, err, err2)
+	}
+}
+
+// Reflection lists the methods that are compiled for every T, whether or not they are called.
+func TestAStreamBringsNoStageWithIt(t *testing.T) {
+	for method := range reflect.TypeFor[ints]().Methods() {
+		t.Errorf("%s is not generic", method.Name)
 	}
 }
