@@ -42,7 +42,7 @@ type borrower[T any] struct {
 
 func (b *borrower[T]) open(s *flow.Scope, _ int, down flow.Sink[T]) flow.Source {
 	b.scope, b.down, b.scheduler = s, down, b.task.fiber.scheduler
-	b.op.OnFinish = b.finished
+	b.op.Owner = b
 	s.Employ(b)
 	return b
 }
@@ -140,7 +140,7 @@ func (b *borrower[T]) Advance() {
 	}
 }
 
-func (b *borrower[T]) finished() {
+func (b *borrower[T]) OpFinished() {
 	if err := b.op.Err(); err != nil && b.scope.Why().Inspect(err)&fault.Failed != 0 {
 		b.failure = err
 		b.scope.Halt(nil)

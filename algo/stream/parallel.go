@@ -142,7 +142,7 @@ func (p *parallel[T, U]) newJob(before *job[T, U]) (j *job[T, U]) {
 		j, p.spare = p.spare[last], p.spare[:last]
 	} else {
 		j = &job[T, U]{stage: p}
-		j.sender, j.op.OnFinish = &yielding{child: algo.ThenErr(p.sch.Schedule(), j.work)}, j.finished
+		j.sender, j.op.Owner = &yielding{child: algo.ThenErr(p.sch.Schedule(), j.work)}, j
 	}
 	if before == nil {
 		p.first = j
@@ -191,7 +191,7 @@ func (p *parallel[T, U]) startFilling() {
 	}
 }
 
-func (j *job[T, U]) finished() {
+func (j *job[T, U]) OpFinished() {
 	p, done := j.stage, int(j.done.Load())
 	_, j.err = j.op.Take()
 	if j.err != nil {

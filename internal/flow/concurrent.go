@@ -44,21 +44,22 @@ type window[T, U any] struct {
 	ordered, tolerant bool
 
 	outer     *Scope
-	scope     *Scope // of the input and the senders
-	senders   *Scope
+	scope     Scope // of the input and the senders
+	senders   senderScope
 	input     Input
 	toStart   int
-	held      int                 // started and not sent
-	turns     fifo.Buffer[*Op[U]] // all that are held, or if not ordered those that have finished
-	spare     []*Op[U]
+	held      int                       // started and not sent
+	turns     fifo.Buffer[*pooledOp[U]] // all that are held, or if not ordered those that have finished
+	ops       opPool[U]
 	wanted    bool // Pump is running, and the sink has room
 	afterStop int
 }
 
 func (w *window[T, U]) open(st Stream[T], s *Scope, most int) Source {
-	w.outer, w.scope, w.toStart = s, s.Child(), most
-	OpenInput(&w.input, st, w.scope, most, w)
-	w.senders = childFor[U](w.scope)
+	w.outer, w.toStart, w.ops.stage = s, most, w
+	w.scope.openIn(s)
+	OpenInput(&w.input, st, &w.scope, most, w)
+	w.senders.open[U](&w.scope)
 	w.scope.Hold(w)
 	s.Employ(w)
 	return w
@@ -68,29 +69,18 @@ func (w *window[T, U]) hasRoom() bool { return w.held < w.limit && w.toStart > 0
 
 func (w *window[T, U]) Push(v T, _ Receipt) bool {
 	sender := w.f(v)
-	op := w.newOp()
+	op := w.ops.take(w.limit)
 	w.held++
 	w.toStart--
 	if w.ordered {
 		w.turns.Push(op)
 	}
-	op.Start(w.senders, sender)
+	op.Start(&w.senders.Scope, sender)
 	w.flush()
 	return w.hasRoom()
 }
 
-func (w *window[T, U]) newOp() *Op[U] {
-	if last := len(w.spare) - 1; last >= 0 {
-		op := w.spare[last]
-		w.spare = w.spare[:last]
-		return op
-	}
-	op := new(Op[U])
-	op.OnFinish = func() { w.finished(op) }
-	return op
-}
-
-func (w *window[T, U]) finished(op *Op[U]) {
+func (w *window[T, U]) finished(op *pooledOp[U]) {
 	if !w.ordered {
 		w.turns.Push(op)
 	}
@@ -103,7 +93,7 @@ func (w *window[T, U]) finished(op *Op[U]) {
 func (w *window[T, U]) flush() {
 	for w.wanted && w.turns.Len() > 0 && w.turns.Front().Finished() && w.maySend() {
 		op := w.turns.Pop()
-		w.spare = append(w.spare, op)
+		w.ops.put(op)
 		w.held--
 		w.outer.Spend()
 		w.wanted = w.send(op.Take())

@@ -6,9 +6,11 @@ import "github.com/coio-go/senders/exec"
 // limit at once. The first to fail stops the others.
 func Each[T any](st Stream[T], limit int, f func(T) exec.Sender[exec.Unit]) Stream[exec.Unit] {
 	return New(func(s *Scope, _ int, _ Sink[exec.Unit]) Source {
-		e := &each[T]{f: f, room: limit, limit: limit, scope: s.Child()}
-		OpenInput(&e.input, st, e.scope, Unlimited, e)
-		e.senders = childFor[exec.Unit](e.scope)
+		e := &each[T]{f: f, room: limit, limit: limit}
+		e.ops.stage = e
+		e.scope.openIn(s)
+		OpenInput(&e.input, st, &e.scope, Unlimited, e)
+		e.senders.open[exec.Unit](&e.scope)
 		return e
 	})
 }
@@ -16,34 +18,25 @@ func Each[T any](st Stream[T], limit int, f func(T) exec.Sender[exec.Unit]) Stre
 type each[T any] struct {
 	f           func(T) exec.Sender[exec.Unit]
 	room, limit int
-	scope       *Scope
-	senders     *Scope // inside scope
+	scope       Scope
+	senders     senderScope // inside scope
 	input       Input
-	spare       []*Op[exec.Unit]
+	ops         opPool[exec.Unit]
 }
 
 func (e *each[T]) Push(v T, _ Receipt) bool {
 	sender := e.f(v)
 	e.room--
-	e.newOp().Start(e.senders, sender)
+	e.ops.take(e.limit).Start(&e.senders.Scope, sender)
 	return e.room > 0 && !e.scope.halted
 }
 
-func (e *each[T]) newOp() *Op[exec.Unit] {
-	if last := len(e.spare) - 1; last >= 0 {
-		op := e.spare[last]
-		e.spare = e.spare[:last]
-		return op
+func (e *each[T]) finished(op *pooledOp[exec.Unit]) {
+	e.room++
+	e.ops.put(op)
+	if _, err := op.Take(); err != nil {
+		e.scope.Halt(err)
 	}
-	op := new(Op[exec.Unit])
-	op.OnFinish = func() {
-		e.room++
-		e.spare = append(e.spare, op)
-		if _, err := op.Take(); err != nil {
-			e.scope.Halt(err)
-		}
-	}
-	return op
 }
 
 func (e *each[T]) Pump() (bool, error) {

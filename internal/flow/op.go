@@ -39,9 +39,11 @@ type operation struct {
 	finished bool
 	onLoop   bool // its value will come on the run's loop; known only if that is of use
 
-	// OnFinish, if set, is called by the driver when the result is there.
-	OnFinish func()
+	Owner OpOwner // or nil
 }
+
+// An OpOwner is told by the driver when the result of its [Op] is there.
+type OpOwner interface{ OpFinished() }
 
 // An Op runs one sender after another for a stage. The zero value is ready.
 type Op[T any] struct {
@@ -101,8 +103,8 @@ func (o *operation) leave() {
 func (o *operation) handle() {
 	o.leave()
 	o.finished = true
-	if o.OnFinish != nil {
-		o.OnFinish()
+	if o.Owner != nil {
+		o.Owner.OpFinished()
 	}
 }
 

@@ -48,22 +48,30 @@ type Scope struct {
 
 // Child returns a new scope inside s.
 func (s *Scope) Child() *Scope {
-	c := &Scope{run: s.run, parent: s, halted: s.halted, stop: s.stop}
-	c.link.Item = c
-	s.children.Push(&c.link)
+	c := new(Scope)
+	c.openIn(s)
 	return c
 }
 
-// childFor returns a new scope inside s for senders of T. If it can, they share a stop source,
-// and so a context, which costs microseconds to make for each. It cannot if a value may depend
+func (s *Scope) openIn(parent *Scope) {
+	s.run, s.parent, s.halted, s.stop, s.link.Item = parent.run, parent, parent.halted, parent.stop, s
+	parent.children.Push(&s.link)
+}
+
+// A senderScope is a scope for senders of one type. If they can, they share a stop source, and
+// so a context, which costs microseconds to make for each. They cannot if a value may depend
 // on that context, since a halt would cancel it for those that have been delivered too.
-func childFor[T any](s *Scope) *Scope {
-	c := s.Child()
+type senderScope struct {
+	Scope
+	stops env.StopLink
+}
+
+func (s *senderScope) open[T any](parent *Scope) {
+	s.openIn(parent)
 	if inert[T]() {
-		c.shared = new(env.StopLink)
-		c.shared.Open(s.run.token)
+		s.shared = &s.stops
+		s.stops.Open(s.run.token)
 	}
-	return c
 }
 
 // Env returns the environment of the run.
