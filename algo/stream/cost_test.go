@@ -1,11 +1,14 @@
 package stream_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"testing"
 	"testing/synctest"
+	"weak"
 
 	"github.com/coio-go/senders/algo"
 	"github.com/coio-go/senders/algo/stream"
@@ -113,5 +116,28 @@ func BenchmarkThreeCheapStages(b *testing.B) {
 	s := stream.Map(stream.Filter(stream.Map(stream.FromSeq(upTo(b.N)), func(v int) int { return v + 1 }), func(v int) bool { return v%8 > 0 }), same)
 	if _, err := syncwait.SyncWait(stream.Reduce(s, 0, sum)); err != nil {
 		b.Fatal(err)
+	}
+}
+
+func TestAKeptStopTokenDoesNotKeepTheInput(t *testing.T) {
+	t.Run("Shared", func(t *testing.T) { wantInputFreed(t, 0) })
+	t.Run("OfOneSender", func(t *testing.T) { wantInputFreed(t, func() {}) })
+}
+
+// wantInputFreed keeps the first token of a sender of value, whose type decides whether that is shared.
+func wantInputFreed[T any](t *testing.T, value T) {
+	var token env.StopToken
+	keep := func(int) exec.Sender[T] {
+		return algo.Then(algo.ReadStopToken(), func(given env.StopToken) T { token = cmp.Or(token, given); return value })
+	}
+	input := make([]int, 100)
+	first := weak.Make(&input[0])
+	_, err := syncwait.SyncWait(stream.FromSlice(input).Concurrent(4, keep).Collect())
+	wantErr(t, err, nil)
+	for range 3 { // The pools let go in two cycles.
+		runtime.GC()
+	}
+	if first.Value() != nil || !token.StopPossible() {
+		t.Error("the input is still reachable, or the sender had no token")
 	}
 }

@@ -45,7 +45,7 @@ type window[T, U any] struct {
 
 	outer     *Scope
 	scope     Scope // of the input and the senders
-	senders   senderScope
+	senders   Scope
 	input     Input
 	toStart   int
 	held      int                       // started and not sent
@@ -59,7 +59,7 @@ func (w *window[T, U]) open(st Stream[T], s *Scope, most int) Source {
 	w.outer, w.toStart, w.ops.stage = s, most, w
 	w.scope.openIn(s)
 	OpenInput(&w.input, st, &w.scope, most, w)
-	w.senders.open[U](&w.scope)
+	w.senders.openFor[U](&w.scope)
 	w.scope.Hold(w)
 	s.Employ(w)
 	return w
@@ -75,7 +75,7 @@ func (w *window[T, U]) Push(v T, _ Receipt) bool {
 	if w.ordered {
 		w.turns.Push(op)
 	}
-	op.Start(&w.senders.Scope, sender)
+	op.Start(&w.senders, sender)
 	w.flush()
 	return w.hasRoom()
 }

@@ -10,7 +10,7 @@ func Each[T any](st Stream[T], limit int, f func(T) exec.Sender[exec.Unit]) Stre
 		e.ops.stage = e
 		e.scope.openIn(s)
 		OpenInput(&e.input, st, &e.scope, Unlimited, e)
-		e.senders.open[exec.Unit](&e.scope)
+		e.senders.openFor[exec.Unit](&e.scope)
 		return e
 	})
 }
@@ -19,7 +19,7 @@ type each[T any] struct {
 	f           func(T) exec.Sender[exec.Unit]
 	room, limit int
 	scope       Scope
-	senders     senderScope // inside scope
+	senders     Scope // inside scope
 	input       Input
 	ops         opPool[exec.Unit]
 }
@@ -27,7 +27,7 @@ type each[T any] struct {
 func (e *each[T]) Push(v T, _ Receipt) bool {
 	sender := e.f(v)
 	e.room--
-	e.ops.take(e.limit).Start(&e.senders.Scope, sender)
+	e.ops.take(e.limit).Start(&e.senders, sender)
 	return e.room > 0 && !e.scope.halted
 }
 

@@ -26,13 +26,14 @@ const (
 
 // An operation is the part of an [Op] that has no type.
 //
-// Each has a stop source of its own, unless its scope has one to share.
+// Each has a stop source of its own, unless its scope has one to share. Either is allocated
+// apart, so that a token which is kept does not keep the run and its input.
 type operation struct {
 	scope    *Scope // from Start until it has finished
 	done     event
 	place    list.Link[*operation]
 	link     *env.StopLink // own, or the scope's
-	own      env.StopLink
+	own      *env.StopLink // made on demand
 	watch    drop.Watch
 	env      env.Env
 	state    atomic.Uint32
@@ -57,7 +58,10 @@ func (o *Op[T]) Start(s *Scope, sender exec.Sender[T]) {
 	o.scope, o.place.Item, o.done.handler = s, &o.operation, &o.operation
 	o.link = s.shared
 	if o.link == nil {
-		o.link = &o.own
+		if o.own == nil {
+			o.own = new(env.StopLink)
+		}
+		o.link = o.own
 		o.own.Open(r.token)
 	}
 	o.env = o.watch.OpenOwner(r.env.WithStopToken(o.link.Source().Token()))
@@ -95,7 +99,7 @@ func (o *operation) startCutShort(willComplete bool) {
 func (o *operation) leave() {
 	o.scope.running.Remove(&o.place)
 	o.scope = nil
-	if o.link == &o.own {
+	if o.link == o.own {
 		o.own.Close()
 	}
 }

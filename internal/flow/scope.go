@@ -58,19 +58,14 @@ func (s *Scope) openIn(parent *Scope) {
 	parent.children.Push(&s.link)
 }
 
-// A senderScope is a scope for senders of one type. If they can, they share a stop source, and
-// so a context, which costs microseconds to make for each. They cannot if a value may depend
-// on that context, since a halt would cancel it for those that have been delivered too.
-type senderScope struct {
-	Scope
-	stops env.StopLink
-}
-
-func (s *senderScope) open[T any](parent *Scope) {
+// openFor is openIn for senders of T. If they can, they share a stop source, and so a context,
+// which costs microseconds to make for each. They cannot if a value may depend on that context,
+// since a halt would cancel it for those that have been delivered too.
+func (s *Scope) openFor[T any](parent *Scope) {
 	s.openIn(parent)
 	if inert[T]() {
-		s.shared = &s.stops
-		s.stops.Open(s.run.token)
+		s.shared = new(env.StopLink)
+		s.shared.Open(s.run.token)
 	}
 }
 
