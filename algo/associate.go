@@ -1,6 +1,9 @@
 package algo
 
-import "github.com/coio-go/senders/exec"
+import (
+	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/where"
+)
 
 // Associate makes each run of s count as work of scope: Join waits for it, and
 // it sees the scope's stop request as well as its own. Unlike spawned work, s
@@ -28,6 +31,10 @@ func (op *associate[T]) Attributes() exec.Attributes {
 	a := op.linked.Attributes()
 	a.OnStopped, a.Cleanup = nil, false
 	return a
+}
+
+func (op *associate[T]) ValueScheduler(where.Query) exec.Scheduler {
+	return where.Value(op.linked.child)
 }
 
 func (op *associate[T]) Connect(r exec.Receiver[T]) exec.Operation {

@@ -8,13 +8,14 @@ import (
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // Bulk calls f with each index in [0, n) and s's value, then sends that value.
 // It is P2300's bulk, and in all else like [BulkChunked].
 func Bulk[T any](s exec.Sender[T], n int, f func(i int, v T)) exec.Sender[T] {
 	refuseNilStage(s == nil, f == nil, "Bulk")
-	return &bulk[T]{child: s, n: n, each: f, ofChild: exec.AttributesOf(s)}
+	return &bulk[T]{child: s, n: n, each: f, onValue: where.Value(s)}
 }
 
 // BulkChunked splits [0, n) into ranges, calls f with each range and s's value,
@@ -34,7 +35,7 @@ func Bulk[T any](s exec.Sender[T], n int, f func(i int, v T)) exec.Sender[T] {
 // from somewhere, such as a queue, since that must be delivered.
 func BulkChunked[T any](s exec.Sender[T], n int, f func(begin, end int, v T)) exec.Sender[T] {
 	refuseNilStage(s == nil, f == nil, "BulkChunked")
-	return &bulk[T]{child: s, n: n, chunk: f, ofChild: exec.AttributesOf(s)}
+	return &bulk[T]{child: s, n: n, chunk: f, onValue: where.Value(s)}
 }
 
 // A parallelScheduler runs up to Parallelism jobs at once.
@@ -52,7 +53,7 @@ type bulk[T any] struct {
 	each  func(int, T) // in place of chunk, to spare Bulk a closure
 	chunk func(int, int, T)
 	// Asked once, or each link of a long chain would walk all the others.
-	ofChild exec.Attributes
+	onValue exec.Scheduler
 
 	receipt claim.Receipt
 	value   T
@@ -65,14 +66,16 @@ type bulk[T any] struct {
 }
 
 func (op *bulk[T]) Attributes() exec.Attributes {
-	a := valueMayFail(op.ofChild)
+	a := valueMayFail(exec.AttributesOf(op.child))
 	a.OnStopped = common(a.OnStopped, a.OnValue)
 	return a
 }
 
+func (op *bulk[T]) ValueScheduler(where.Query) exec.Scheduler { return op.onValue }
+
 func (op *bulk[T]) Connect(r exec.Receiver[T]) exec.Operation {
 	if !op.Claim(r) {
-		op = &bulk[T]{child: op.child, n: op.n, each: op.each, chunk: op.chunk, ofChild: op.ofChild}
+		op = &bulk[T]{child: op.child, n: op.n, each: op.each, chunk: op.chunk, onValue: op.onValue}
 		op.Bind(r)
 	}
 	return op
@@ -92,7 +95,7 @@ func (op *bulk[T]) SetValue(v T) {
 	if op.receipt.Taken() {
 		op.env = op.env.Shielded()
 	}
-	sch := op.ofChild.OnValue
+	sch := op.onValue
 	onScheduler := sch != nil
 	if !onScheduler {
 		sch, _ = exec.GetScheduler(op.env)

@@ -1,6 +1,8 @@
 package algo
 
 import (
+	"sync"
+
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
@@ -9,88 +11,103 @@ import (
 // A contest gives each child of a fanIn a stop source of its own, so that the winner can be
 // spared the stop and its contexts stay live. A child that starts after the decision cannot
 // win, and all such share one.
+//
+// It lasts for one run and is then recycled, since it is as large as all the rest of a race.
 type contest struct {
-	entries []entry
-	late    borrowedLink // theirs; opened for the first
-	race    claim.Race   // if the fanIn is exclusive
+	// links has room for each child, in the order in which they start. The starter adds to
+	// entered and then reads the fanIn's decider, and the decider does the reverse, so one of
+	// them stops the new link.
+	links   []*env.StopLink // made on demand
+	entered atomic.Int32
 
-	fewEntries [2]entry
+	hasLate bool
+	late    env.StopLink
+	race    claim.Race // if the fanIn is exclusive
 }
 
-// The starter sets open and then reads the fanIn's decider, and the decider does the
-// reverse, so one of them stops the link.
-type entry struct {
-	link borrowedLink
-	open atomic.Bool
-}
+// lateEntry stands for an index in links.
+const lateEntry = -1
 
-func (c *contest) init(children int) {
-	if children <= len(c.fewEntries) {
-		c.entries = c.fewEntries[:children]
-	} else {
-		c.entries = make([]entry, children)
+var contests = sync.Pool{New: func() any { return new(contest) }}
+
+func newContest(children int) *contest {
+	c := contests.Get().(*contest)
+	if len(c.links) < children {
+		c.links = append(c.links, make([]*env.StopLink, children-len(c.links))...)
 	}
+	return c
 }
 
-// enter comes before a child's Start.
-func (f *fanIn) enter(index int) {
+// enter comes before a child's Start, and returns that child's entry.
+func (f *fanIn) enter() int32 {
 	c, outer := f.contest, f.env.StopToken()
-	if f.decider.Load() == noBranch {
-		e := &c.entries[index]
-		e.link.open(&spareLinks, outer)
-		e.open.Store(true)
-		if f.decider.Load() != noBranch {
-			f.stopLate(e.link)
+	if f.decided() {
+		if !c.hasLate {
+			c.hasLate = true
+			c.late.OpenStopped(outer, f.decidersCause())
 		}
-	} else if c.late.StopLink == nil {
-		c.late.open(&spareLinks, outer)
-		f.stopLate(c.late)
+		return lateEntry
 	}
+	entry := c.entered.Load()
+	if c.links[entry] == nil {
+		c.links[entry] = new(env.StopLink)
+	}
+	c.links[entry].Open(outer)
+	c.entered.Store(entry + 1)
+	if f.decided() {
+		c.links[entry].Source().RequestStopCause(f.decidersCause())
+	}
+	return entry
 }
 
-// stopLate stops a link that the decider may have missed, and that has no callback yet.
-func (f *fanIn) stopLate(link borrowedLink) {
+// decidersCause returns what the decider stops the others with.
+func (f *fanIn) decidersCause() error {
 	var err error
 	f.mu.Lock()
 	for _, e := range f.errs {
-		if e.branch == int(f.decider.Load()) {
+		if e.branch == f.decidingBranch() {
 			err = e.err
 		}
 	}
 	f.mu.Unlock()
-	link.Source().RequestStopCause(f.causeOf(err))
+	return f.causeOf(err)
 }
 
-func (c *contest) tokenOf(index int) env.StopToken {
-	if e := &c.entries[index]; e.open.Load() {
-		return e.link.Source().Token()
+func (c *contest) tokenOf(entry int32) env.StopToken {
+	if entry == lateEntry {
+		return c.late.Source().Token()
 	}
-	return c.late.Source().Token()
+	return c.links[entry].Source().Token()
 }
 
-// stopEntries goes on to the rest if a callback panics.
-func stopEntries(entries []entry, except int, cause error) {
-	i := 0
+// stopFrom stops the entries from i on, but for one. It goes on to the rest if a callback panics.
+func (c *contest) stopFrom(i, except int32, cause error) {
+	entered := c.entered.Load()
 	defer func() {
-		if i < len(entries) {
-			stopEntries(entries[i+1:], except-i-1, cause)
+		if i < entered {
+			c.stopFrom(i+1, except, cause)
 		}
 	}()
-	for ; i < len(entries); i++ {
-		if e := &entries[i]; i != except && e.open.Load() {
-			e.link.Source().RequestStopCause(cause)
+	for ; i < entered; i++ {
+		if i != except {
+			c.links[i].Source().RequestStopCause(cause)
 		}
 	}
 }
 
-func (c *contest) close() {
-	if c.late.StopLink != nil {
-		c.late.close(&spareLinks)
+// recycle returns the branch that has taken something, or noBranch.
+func (c *contest) recycle() (taker int32) {
+	if c.hasLate {
+		c.hasLate = false
+		c.late.Close()
 	}
-	for i := range c.entries {
-		if e := &c.entries[i]; e.open.Load() {
-			e.open.Store(false)
-			e.link.close(&spareLinks)
-		}
+	for _, link := range c.links[:c.entered.Swap(0)] {
+		link.Close()
 	}
+	taker = noBranch
+	if h := c.race.Close(); h != nil {
+		taker = h.Index
+	}
+	contests.Put(c)
+	return taker
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // ContinuesOn carries s's completion, on any channel, to sch and delivers it
@@ -25,7 +26,7 @@ func ContinuesOn[T any](s exec.Sender[T], sch exec.Scheduler) exec.Sender[T] {
 // is. It is P2300's affine.
 func Affine[T any](s exec.Sender[T]) exec.Sender[T] {
 	refuseNil(s == nil, "Affine", "sender")
-	return &continuesOn[T]{child: s, shielded: true, cleanup: exec.AttributesOf(s).Cleanup}
+	return &continuesOn[T]{child: s, shielded: true, cleanup: where.IsCleanup(s)}
 }
 
 type continuesOn[T any] struct {
@@ -35,10 +36,9 @@ type continuesOn[T any] struct {
 	shielded bool
 	cleanup  bool // asked once, or each link of a long chain would walk all the others
 
+	matters bool // result must not be dropped
 	result  exec.Result[T]
-	matters bool           // result must not be dropped
-	target  exec.Scheduler // whose sender hop is
-	hop     exec.Sender[exec.Unit]
+	hop     exec.Sender[exec.Unit] // kept for as long as its scheduler is sure to be the same
 }
 
 func (op *continuesOn[T]) Attributes() exec.Attributes {
@@ -53,6 +53,8 @@ func (op *continuesOn[T]) Attributes() exec.Attributes {
 	return a
 }
 
+func (op *continuesOn[T]) ValueScheduler(where.Query) exec.Scheduler { return op.fixed }
+
 func (op *continuesOn[T]) Connect(r exec.Receiver[T]) exec.Operation {
 	if !op.Claim(r) {
 		op = &continuesOn[T]{child: op.child, fixed: op.fixed, shielded: op.shielded}
@@ -63,7 +65,11 @@ func (op *continuesOn[T]) Connect(r exec.Receiver[T]) exec.Operation {
 
 func (op *continuesOn[T]) Start() {
 	inline.Do(func() {
+		before := op.env.Properties()
 		op.begin()
+		if op.hop != nil && op.fixed == nil && op.env.Properties() != before {
+			op.hop = nil
+		}
 		op.child.Connect(op).Start()
 	})
 }
@@ -83,12 +89,12 @@ func (op *continuesOn[T]) carry(result exec.Result[T]) {
 		op.env = op.env.Shielded()
 	}
 	// A hop that might be cancelled is taken, so skipping changes no result.
-	if target == nil || exec.AttributesOf(op.child).On(result.Channel) == target && !op.env.StopToken().StopRequested() {
+	if target == nil || where.Completes(op.child, result.Channel) == target && !op.env.StopToken().StopRequested() {
 		op.passOn(op.watch.Close(), result)
 		return
 	}
-	if target != op.target {
-		op.target, op.hop = target, target.Schedule()
+	if op.hop == nil {
+		op.hop = target.Schedule()
 	}
 	op.result = result
 	op.hop.Connect((*resultHop[T])(op)).Start()

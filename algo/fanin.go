@@ -1,8 +1,6 @@
 package algo
 
 import (
-	"strconv"
-
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/claim"
@@ -30,14 +28,15 @@ const (
 // out of pending. Whichever brings that to zero has therefore seen everything.
 type fanIn struct {
 	owner   interface{ finish() }
-	contest *contest // set if a child can win, and must then be spared the stop
+	contest *contest // during a run in which a value wins, and its child must be spared the stop
 
 	env    env.Env       // the children's, but for their claims
-	link   *env.StopLink // theirs, and a field of the owner; nil if there is a contest
+	link   *env.StopLink // theirs, and a field of the owner; unused if there is a contest
 	claims claim.Group
 
 	pending   atomic.Int32
-	decider   atomic.Int32 // the first branch to complete decisively, or noBranch
+	decider   atomic.Int32 // one more than the first branch to complete decisively, or zero
+	taker     int32        // after an exclusive run, the branch that has taken something, or noBranch
 	decisive  channelSet   // completions that stop the other children
 	exclusive bool         // only one child may take anything, as the contest's race decides
 
@@ -55,20 +54,25 @@ type branchError struct {
 
 func (f *fanIn) open(owner interface{ finish() }, outer env.Env, children int) {
 	f.owner, f.env = owner, outer
-	if f.link != nil {
+	if f.decisive&onValue != 0 {
+		f.contest = newContest(children)
+	} else {
 		f.env = outer.WithStopToken(f.link.Open(outer.StopToken()))
 	}
 	f.pending.Store(int32(children))
-	if f.decider.Load() != noBranch {
-		f.decider.Store(noBranch)
+	if f.decided() {
+		f.decider.Store(0)
 	}
-	above := claim.Ref(outer.Claim())
 	if f.exclusive {
-		f.contest.race.Open(above)
+		f.contest.race.Open(f.above())
 	} else {
-		f.claims.OpenGathering(above)
+		f.claims.OpenGathering(f.above())
 	}
 }
+
+func (f *fanIn) above() claim.Ref    { return claim.Ref(f.env.Claim()) }
+func (f *fanIn) decided() bool       { return f.decider.Load() != 0 }
+func (f *fanIn) decidingBranch() int { return int(f.decider.Load()) - 1 }
 
 func (f *fanIn) claimGroup() *claim.Group {
 	if f.exclusive {
@@ -77,23 +81,23 @@ func (f *fanIn) claimGroup() *claim.Group {
 	return &f.claims
 }
 
-func (f *fanIn) envOf(h *claim.Holder) env.Env {
+func (f *fanIn) envOf(h *claim.Holder, entry int32) env.Env {
 	e := f.env.WithClaim(env.Claim(h.Ref()))
 	if f.contest != nil {
-		e = e.WithStopToken(f.contest.tokenOf(int(h.Index)))
+		e = e.WithStopToken(f.contest.tokenOf(entry))
 	}
 	return e
 }
 
 // arrive records a child's completion. The child is still counted during the stop
 // request that it makes, so the run cannot end, and a link be reused, before that returns.
-func (f *fanIn) arrive(h *claim.Holder, c exec.Channel, err error) {
+func (f *fanIn) arrive(h *claim.Holder, entry int32, c exec.Channel, err error) {
 	if err != nil {
 		f.fail(int(h.Index), err)
 	}
 	switch decisive := f.decisive&(1<<c) != 0; {
-	case decisive && f.decider.Load() == noBranch && f.decider.CompareAndSwap(noBranch, h.Index):
-		fault.Guard(func() { f.stopOthers(h, err) }, f.leaveAfter)
+	case decisive && !f.decided() && f.decider.CompareAndSwap(0, h.Index+1):
+		fault.Guard(func() { f.stopOthers(h, entry, err) }, f.leaveAfter)
 	case !decisive && f.exclusive:
 		fault.Guard(h.Ref().Begin, f.leaveAfter) // Another may now take.
 	default:
@@ -101,13 +105,13 @@ func (f *fanIn) arrive(h *claim.Holder, c exec.Channel, err error) {
 	}
 }
 
-func (f *fanIn) stopOthers(h *claim.Holder, err error) {
+func (f *fanIn) stopOthers(h *claim.Holder, entry int32, err error) {
 	cause := f.causeOf(err)
 	if f.contest == nil {
 		f.link.Source().RequestStopCause(cause)
 		return
 	}
-	defer stopEntries(f.contest.entries, int(h.Index), cause)
+	defer f.contest.stopFrom(0, entry, cause)
 	if f.exclusive {
 		f.contest.race.Decide(h)
 	}
@@ -142,11 +146,17 @@ func (f *fanIn) leave() {
 
 func (f *fanIn) close() {
 	if f.contest != nil {
-		f.contest.close()
+		f.taker, f.contest = f.contest.recycle(), nil
 	} else {
 		f.link.Close()
 	}
 	f.owner.finish()
+}
+
+// forgetRun keeps an owner that is recycled from keeping its last receiver alive.
+func (f *fanIn) forgetRun() {
+	f.env = env.Env{}
+	f.claims.OpenGathering(claim.Ref{})
 }
 
 // forgetErrors ends the owner's use of errs.
@@ -163,51 +173,19 @@ type branch[T any] struct {
 	group   *fanIn
 	holder  claim.Holder
 	value   T
+	entry   int32 // in the contest
 	channel uint8 // an exec.Channel
 	running bool
 }
 
-// withBranches returns a new operation and its branches, in one allocation if those are few.
-func withBranches[Op, T any](n int) (*Op, []branch[T]) {
-	switch {
-	case n <= 2:
-		both := new(struct {
-			op       Op
-			branches [2]branch[T]
-		})
-		return &both.op, both.branches[:n]
-	case n <= 4:
-		both := new(struct {
-			op       Op
-			branches [4]branch[T]
-		})
-		return &both.op, both.branches[:n]
-	}
-	return new(Op), make([]branch[T], n)
-}
-
-func setChildren[T any](branches []branch[T], children []exec.Sender[T]) {
-	for i, child := range children {
-		refuseNilAt(child == nil, i)
-		branches[i].child = child
-	}
-}
-
-func refuseNilAt(isNil bool, index int) {
-	if isNil {
-		panic("algo: a nil sender at index " + strconv.Itoa(index) + " of those to run side by side")
-	}
-}
-
-// start runs the child. After starting the last branch, the caller must not
-// touch its operation: the run may be over.
 // connect leaves the start to its caller, so that its own frame is not among those that stay open.
+// After starting the last branch, the caller must not touch its operation: the run may be over.
 func (b *branch[T]) connect(group *fanIn, index int) exec.Operation {
 	b.group, b.running = group, true
 	b.holder.Index = int32(index) // No memory holds 2^31 branches.
 	b.holder.Open(group.claimGroup())
 	if group.contest != nil {
-		group.enter(index)
+		b.entry = group.enter()
 	}
 	return b.child.Connect(b)
 }
@@ -224,7 +202,7 @@ func (b *branch[T]) take() (claim.Receipt, T) {
 	return b.holder.Close(), value
 }
 
-func (b *branch[T]) Env() env.Env       { return b.group.envOf(&b.holder) }
+func (b *branch[T]) Env() env.Env       { return b.group.envOf(&b.holder, b.entry) }
 func (b *branch[T]) SetError(err error) { b.end(exec.Error, err) }
 func (b *branch[T]) SetStopped()        { b.end(exec.Stopped, nil) }
 
@@ -235,14 +213,14 @@ func (b *branch[T]) SetValue(v T) {
 		if b.group.decisive&onValue == 0 {
 			b.group.leave()
 		} else {
-			b.group.arrive(&b.holder, exec.Value, nil)
+			b.group.arrive(&b.holder, b.entry, exec.Value, nil)
 		}
 	})
 }
 
 func (b *branch[T]) end(c exec.Channel, err error) {
 	b.record(c)
-	b.group.arrive(&b.holder, c, err)
+	b.group.arrive(&b.holder, b.entry, c, err)
 }
 
 func (b *branch[T]) record(c exec.Channel) {

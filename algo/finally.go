@@ -5,6 +5,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // Finally runs s, then runs cleanup whichever way s completed, and then sends
@@ -34,6 +35,8 @@ func (op *finally[T]) Attributes() exec.Attributes {
 	a.Allocator, a.Cleanup = child.Allocator, child.Cleanup
 	return a
 }
+
+func (op *finally[T]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.cleanup) }
 
 func (op *finally[T]) Connect(r exec.Receiver[T]) exec.Operation {
 	if !op.Claim(r) {
@@ -119,7 +122,7 @@ func (a *acquisition[R, T]) SetStopped()        { a.Release().SetStopped() }
 func (a *acquisition[R, T]) SetValue(resource R) {
 	op := (*using[R, T])(a)
 	op.resource = resource
-	if sch := exec.AttributesOf(op.acquire).OnValue; sch != nil {
+	if sch := where.Value(op.acquire); sch != nil {
 		op.env = exec.WithScheduler(op.env, sch)
 	}
 	work, err := fault.Call(op.use, resource, op)

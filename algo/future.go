@@ -50,8 +50,9 @@ func SpawnFuture[T any](scope *Scope, s exec.Sender[T]) exec.Sender[T] {
 		p.done, p.result = true, failure[T](nil)
 		return f
 	}
-	e := scope.childEnv()
-	p.env, p.handle = p.watch.OpenOwner(e.WithStopToken(p.link.Open(e.StopToken()))), f
+	p.link.Open(scope.StopToken())
+	p.watch.OpenOwner(scope.base)
+	p.handle = f
 	s.Connect(p).Start()
 	scope.tellRootOfWork()
 	return f
@@ -92,9 +93,8 @@ func (s *Scope) abandonFutures() (again bool) {
 // allocated apart from the future, so that it can outlive it.
 type promise[T any] struct {
 	scope *Scope
-	env   env.Env
 	link  env.StopLink
-	watch drop.Watch
+	watch drop.Watch // has the result's receipt
 
 	// Guarded by scope.futures.mu.
 	handle    *future[T] // what SpawnFuture returned, until the work is done
@@ -103,13 +103,19 @@ type promise[T any] struct {
 	abandoned bool
 	result    exec.Result[T]
 	consumer  *future[T] // if it is waiting
-	receipt   claim.Receipt
-	unwanted  bool                 // the result must be disposed of if no consumer comes
-	entry     list.Link[abandoner] // in the book, if Join must see to that
+	unwanted  *unwanted  // set if the result must be disposed of, should no consumer come
+}
+
+// An unwanted is how the promise of such a result is found.
+type unwanted struct {
+	entry     list.Link[abandoner] // in the book, if Join must see to it
 	collector runtime.Cleanup
 }
 
-func (p *promise[T]) Env() env.Env       { return p.env }
+func (p *promise[T]) Env() env.Env {
+	return p.watch.Env(p.scope.base.WithStopToken(p.link.Source().Token()))
+}
+
 func (p *promise[T]) SetValue(v T)       { p.complete(exec.Result[T]{Value: v}) }
 func (p *promise[T]) SetError(err error) { p.complete(failure[T](err)) }
 func (p *promise[T]) SetStopped()        { p.complete(failure[T](nil)) }
@@ -119,14 +125,9 @@ func (p *promise[T]) complete(result exec.Result[T]) {
 	book := &p.scope.futures
 	book.mu.Lock()
 	consumer, abandoned := p.consumer, p.abandoned
-	p.result, p.receipt = result, p.watch.Close()
-	owed := result.Channel == exec.Error || result.Channel == exec.Value && drop.Needed(p.receipt, result.Value)
-	if !p.taken && (owed || p.receipt.Taken()) {
-		p.unwanted, p.entry.Item = true, p
-		if owed {
-			book.owed.Push(&p.entry)
-		}
-		p.collector = runtime.AddCleanup(p.handle, abandoner.abandon, abandoner(p))
+	p.result = result
+	if !p.taken {
+		p.noteIfUnwanted()
 	}
 	p.done, p.consumer, p.handle = true, nil, nil
 	book.mu.Unlock()
@@ -139,19 +140,33 @@ func (p *promise[T]) complete(result exec.Result[T]) {
 	}
 }
 
+// noteIfUnwanted needs the lock.
+func (p *promise[T]) noteIfUnwanted() {
+	receipt, result := p.watch.Receipt(), p.result
+	owed := result.Channel == exec.Error || result.Channel == exec.Value && drop.Needed(receipt, result.Value)
+	if !owed && !receipt.Taken() {
+		return
+	}
+	p.unwanted = &unwanted{collector: runtime.AddCleanup(p.handle, abandoner.abandon, abandoner(p))}
+	if owed {
+		p.unwanted.entry.Item = p
+		p.scope.futures.owed.Push(&p.unwanted.entry)
+	}
+}
+
 // abandon disposes of the result, if it is owed.
 func (p *promise[T]) abandon() {
 	s := p.scope
 	s.futures.mu.Lock()
-	if !p.unwanted {
+	if p.unwanted == nil {
 		s.futures.mu.Unlock()
 		return
 	}
 	s.enterAlways()
 	p.strikeOff()
-	receipt, result := p.receipt, p.result
+	receipt, result := p.watch.Close(), p.result
 	if result.Channel == exec.Value {
-		p.receipt, p.result = claim.Receipt{}, failure[T](ErrFutureAbandoned)
+		p.result = failure[T](ErrFutureAbandoned)
 	}
 	s.futures.mu.Unlock()
 
@@ -165,13 +180,15 @@ func (p *promise[T]) abandon() {
 
 // strikeOff takes p out of the book. The caller has the lock.
 func (p *promise[T]) strikeOff() {
-	if p.scope.futures.owed.Has(&p.entry) {
-		p.scope.futures.owed.Remove(&p.entry)
+	u, owed := p.unwanted, &p.scope.futures.owed
+	if u == nil {
+		return
 	}
-	if p.unwanted {
-		p.unwanted = false
-		p.collector.Stop()
+	if owed.Has(&u.entry) {
+		owed.Remove(&u.entry)
 	}
+	u.collector.Stop()
+	p.unwanted = nil
 }
 
 type future[T any] struct {
@@ -209,22 +226,22 @@ func (op *future[T]) Connect(r exec.Receiver[T]) exec.Operation {
 
 func (op *future[T]) Start() {
 	op.Begin()
-	op.Env().Claim().Keep()
-	p := op.promise
+	e, p := op.Env(), op.promise
+	e.Claim().Keep()
 	mu := &p.scope.futures.mu
 	mu.Lock()
-	second := p.taken
-	p.taken = true
-	p.strikeOff()
-	mu.Unlock()
-	if second {
+	if p.taken {
+		mu.Unlock()
 		op.SetError(ErrFutureTaken)
 		return
 	}
-
-	op.token = op.Env().StopToken()
-	op.callback.Register(op.token, op)
-	mu.Lock()
+	p.taken, op.token = true, e.StopToken()
+	p.strikeOff()
+	if !p.done && !op.callback.TryRegister(op.token, op) {
+		mu.Unlock()
+		op.HandleStop()
+		mu.Lock()
+	}
 	done := p.done
 	if !done {
 		p.consumer = op
@@ -244,12 +261,13 @@ func (op *future[T]) deliver() {
 // Retry implements [claim.Retrier]. The result is the one consumer's, and needs no lock.
 func (op *future[T]) Retry() {
 	p, e := op.promise, op.Env()
-	above, receipt, result := claim.Ref(e.Claim()), p.receipt, p.result
+	above, receipt, result := claim.Ref(e.Claim()), p.watch.Receipt(), p.result
 	granted := result.Channel != exec.Value || above.Ask(receipt)
 	if !granted && above.StandBy(op) {
 		return
 	}
-	p.receipt, p.result = claim.Receipt{}, exec.Result[T]{}
+	p.watch.Close()
+	p.result = exec.Result[T]{}
 	if !granted {
 		result = drop.Instead[T](nil, drop.Result(receipt, result), e.StopToken())
 	} else if result.Channel == exec.Value {

@@ -10,6 +10,8 @@ import (
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/typecache"
 )
 
 // Hedge runs s, and starts it again beside itself whenever delay has passed
@@ -42,25 +44,34 @@ func HedgeIf[T any](s exec.Sender[T], delay time.Duration, attempts int, passing
 	return &hedge[T]{child: s, delay: delay, attempts: attempts, passing: passing}
 }
 
-// Each completion in a hedge records itself under mu and calls advance, where one goroutine
-// at a time acts on the record. So the stack stays flat, and no link is closed during a
-// request made on it.
 type hedge[T any] struct {
-	exec.Slot[T]
 	child    exec.Sender[T]
 	delay    time.Duration
 	attempts int
 	passing  func(error) bool
+}
+
+func (s *hedge[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	pool := typecache.PoolOf[hedgeOp[T]]()
+	op := pool.Get().(*hedgeOp[T])
+	op.Bind(r)
+	op.hedge, op.pool = s, pool
+	return op
+}
+
+// A hedgeOp is recycled. Each completion records itself under mu and calls advance, where one
+// goroutine at a time acts on the record. So the stack stays flat, and no link is closed during
+// a request made on it.
+type hedgeOp[T any] struct {
+	exec.Slot[T]
+	hedge *hedge[T]
+	pool  *sync.Pool
 
 	// Written only by the goroutine that is advancing.
 	env   env.Env
 	race  claim.Race
 	made  []*attempt[T] // kept for reuse
 	clock *hedgeWait[T] // made on demand
-
-	// Most runs need one attempt, so made begins with these.
-	room         [1]*attempt[T]
-	firstAttempt attempt[T]
 
 	mu sync.Mutex
 	hedgeRecord[T]
@@ -87,26 +98,29 @@ const (
 	waitEnded // its link is still open
 )
 
-func (op *hedge[T]) Connect(r exec.Receiver[T]) exec.Operation {
-	if !op.Claim(r) {
-		op = &hedge[T]{child: op.child, delay: op.delay, attempts: op.attempts, passing: op.passing}
-		op.Bind(r)
+func (op *hedgeOp[T]) recycle() exec.Receiver[T] {
+	r := op.Release()
+	op.hedge, op.env, op.hedgeRecord = nil, env.Env{}, hedgeRecord[T]{}
+	if op.clock != nil {
+		op.clock.env, op.clock.timer.env = env.Env{}, env.Env{}
 	}
-	return op
+	op.pool.Put(op)
+	return r
 }
 
-func (op *hedge[T]) Start() {
-	op.Begin()
-	op.env = op.Env()
-	op.race.Open(claim.Ref(op.env.Claim()))
-	op.race.Started()
-	op.mu.Lock()
-	op.left, op.due = op.attempts, 1
-	op.advance()
+func (op *hedgeOp[T]) Start() {
+	inline.Do(func() {
+		op.Begin()
+		op.env = op.Env()
+		op.race.Open(claim.Ref(op.env.Claim()))
+		op.mu.Lock()
+		op.left, op.due, op.advancing = op.hedge.attempts, 1, true
+		op.act()
+	})
 }
 
 // advance does all that the record calls for. It takes over the caller's lock.
-func (op *hedge[T]) advance() {
+func (op *hedgeOp[T]) advance() {
 	if op.advancing {
 		op.mu.Unlock()
 		return
@@ -116,7 +130,7 @@ func (op *hedge[T]) advance() {
 }
 
 // act needs the lock, and releases it.
-func (op *hedge[T]) act() {
+func (op *hedgeOp[T]) act() {
 	returned := false
 	defer func() {
 		if !returned && fault.Exiting() {
@@ -124,36 +138,42 @@ func (op *hedge[T]) act() {
 			op.act()
 		}
 	}()
-	for action := op.nextAction(); action != nil; action = op.nextAction() {
+	for action := op.nextAction(); action != noAction; action = op.nextAction() {
 		op.mu.Unlock()
-		action(op)
+		switch action {
+		case startAttempt:
+			op.connectAttempt().Start()
+		case stopAttempts:
+			op.stopAttempts()
+		case startWait:
+			op.startWait()
+		default:
+			op.clock.link.RequestStop()
+		}
 		op.mu.Lock()
 	}
 	returned, op.advancing = true, false
-	if op.running > 0 || op.wait != waitIdle {
-		op.mu.Unlock()
-		return
-	}
-	record := op.hedgeRecord
-	op.hedgeRecord = hedgeRecord[T]{}
+	over := op.running == 0 && op.wait == waitIdle
 	op.mu.Unlock()
-	op.outcome(&record).Send(op.Release())
+	if over { // No one else is left to touch the record.
+		op.outcome().Send(op.recycle())
+	}
 }
 
-func (op *hedge[T]) outcome(record *hedgeRecord[T]) exec.Result[T] {
-	winner := record.first
-	if taker, _ := op.race.Leaders(); taker != nil && op.made[taker.Index].result.Channel == exec.Value {
+func (op *hedgeOp[T]) outcome() exec.Result[T] {
+	winner := op.first
+	if taker := op.race.Close(); taker != nil && op.made[taker.Index].result.Channel == exec.Value {
 		winner = op.made[taker.Index]
 	}
 	var pile drop.Pile[T]
-	for _, err := range record.errs {
+	for _, err := range op.errs {
 		if winner == nil || fault.IsCritical(err) {
 			pile.Fail(err)
 		}
 	}
 	receipt, result := claim.Receipt{}, failure[T](nil)
-	for _, a := range op.made[:record.started] {
-		a.link.close(&spareLinks)
+	for _, a := range op.made[:op.started] {
+		a.link.Close()
 		if a == winner {
 			receipt, result = a.holder.Close(), a.result
 		} else {
@@ -161,20 +181,22 @@ func (op *hedge[T]) outcome(record *hedgeRecord[T]) exec.Result[T] {
 		}
 		a.result = exec.Result[T]{}
 	}
-	return raceResult(op.race.Parent(), receipt, result, pile.Err())
+	return raceResult(claim.Ref(op.env.Claim()), receipt, result, pile.Err())
 }
 
-// hedgeActions are what advance does outside the lock. They are behind an
-// interface because a method expression of a generic type allocates.
-type hedgeActions interface {
-	stopAttempts()
-	startAttempt()
-	startWait()
-	stopWait()
-}
+// A hedgeAction is what advance does outside the lock.
+type hedgeAction uint8
 
-// nextAction records the next action as taken and returns it, or returns nil.
-func (op *hedge[T]) nextAction() func(hedgeActions) {
+const (
+	noAction hedgeAction = iota
+	startAttempt
+	stopAttempts
+	startWait
+	stopWait
+)
+
+// nextAction records the next action as taken and returns it.
+func (op *hedgeOp[T]) nextAction() hedgeAction {
 	if op.first != nil || op.started > 0 && op.env.StopToken().StopRequested() {
 		op.left = 0
 	}
@@ -185,26 +207,24 @@ func (op *hedge[T]) nextAction() func(hedgeActions) {
 	switch {
 	case op.first != nil && !op.stopped && op.started > 1:
 		op.stopped = true
-		return hedgeActions.stopAttempts
+		return stopAttempts
 	case op.wait == waitRunning && (op.left == 0 || op.due > 0):
 		op.wait = waitCancelled
-		return hedgeActions.stopWait
+		return stopWait
 	case op.left > 0 && op.due > 0:
 		op.left--
 		op.due--
 		op.running++
 		op.started++
-		return hedgeActions.startAttempt
+		return startAttempt
 	case op.left > 0 && op.wait == waitIdle:
 		op.wait = waitRunning
-		return hedgeActions.startWait
+		return startWait
 	}
-	return nil
+	return noAction
 }
 
-func (op *hedge[T]) stopWait() { op.clock.link.RequestStop() }
-
-func (op *hedge[T]) stopAttempts() {
+func (op *hedgeOp[T]) stopAttempts() {
 	fault.Each(0, op.started, func(i int) {
 		if a := op.made[i]; a != op.first {
 			fault.Guard(func() { a.link.RequestStop() }, op.record)
@@ -213,7 +233,7 @@ func (op *hedge[T]) stopAttempts() {
 }
 
 // record ignores nil.
-func (op *hedge[T]) record(err error) {
+func (op *hedgeOp[T]) record(err error) {
 	if err != nil {
 		op.mu.Lock()
 		defer op.mu.Unlock()
@@ -221,45 +241,45 @@ func (op *hedge[T]) record(err error) {
 	}
 }
 
-func (op *hedge[T]) startAttempt() {
-	if op.made == nil {
-		op.firstAttempt.hedge = op
-		op.made = append(op.room[:0], &op.firstAttempt)
-	} else if op.started > len(op.made) {
-		op.made = append(op.made, &attempt[T]{hedge: op})
+func (op *hedgeOp[T]) connectAttempt() exec.Operation {
+	if op.started > len(op.made) {
+		op.made = append(op.made, &attempt[T]{op: op})
 	}
 	a := op.made[op.started-1]
 	a.holder.Index, a.running = int32(op.started-1), true
-	a.env = op.env.WithStopToken(a.link.open(&spareLinks, op.env.StopToken())).WithClaim(env.Claim(a.holder.Open(&op.race.Group)))
-	op.child.Connect(a).Start()
+	a.link.Open(op.env.StopToken())
+	a.holder.Open(&op.race.Group)
+	return op.hedge.child.Connect(a)
 }
 
-func (op *hedge[T]) startWait() {
+func (op *hedgeOp[T]) startWait() {
 	if op.clock == nil {
-		op.clock = &hedgeWait[T]{hedge: op}
+		op.clock = &hedgeWait[T]{op: op}
 	}
 	w := op.clock
 	w.env = op.env.WithStopToken(w.link.Open(op.env.StopToken()))
-	w.timer.sender(op.env, op.delay).Connect(w).Start()
+	w.timer.sender(op.env, op.hedge.delay).Connect(w).Start()
 }
 
 // An attempt is the receiver of one run of a hedge's child.
 type attempt[T any] struct {
-	hedge   *hedge[T]
-	env     env.Env
-	link    borrowedLink
+	op      *hedgeOp[T]
+	link    env.StopLink
 	holder  claim.Holder
 	running bool
 	result  exec.Result[T]
 }
 
-func (a *attempt[T]) Env() env.Env { return a.env }
+func (a *attempt[T]) Env() env.Env {
+	return a.op.env.WithStopToken(a.link.Source().Token()).WithClaim(env.Claim(a.holder.Ref()))
+}
+
 func (a *attempt[T]) SetValue(v T) { a.end(exec.Result[T]{Value: v}, true) }
 func (a *attempt[T]) SetStopped()  { a.end(failure[T](nil), false) }
 
 func (a *attempt[T]) SetError(err error) {
 	passes := true
-	fault.Guard(func() { passes = final(err) || a.hedge.passing(err) }, func(panicked error) {
+	fault.Guard(func() { passes = final(err) || a.op.hedge.passing(err) }, func(panicked error) {
 		a.end(failure[T](fault.Join(panicked, err)), !passes)
 	})
 }
@@ -268,16 +288,23 @@ func (a *attempt[T]) end(result exec.Result[T], wins bool) {
 	if !a.running {
 		panic(completedTwice)
 	}
-	op, first := a.hedge, false
+	op := a.op
 	a.running, a.result = false, result
-	if wins {
-		op.mu.Lock()
-		if op.first == nil {
-			op.first, first = a, true
-		}
-		op.mu.Unlock()
+	last := result.Channel == exec.Stopped || result.Err != nil && final(result.Err)
+	op.mu.Lock()
+	first := wins && op.first == nil
+	if first {
+		op.first = a
 	}
-	defer a.leave(first)
+	if first && op.running == 1 { // There is no one to tell, and no one else will start.
+		a.leave(first, last)
+		return
+	}
+	op.mu.Unlock()
+	defer func() {
+		op.mu.Lock()
+		a.leave(first, last)
+	}()
 	if first {
 		op.race.Decide(&a.holder)
 	} else if !wins {
@@ -285,12 +312,11 @@ func (a *attempt[T]) end(result exec.Result[T], wins bool) {
 	}
 }
 
-func (a *attempt[T]) leave(first bool) {
-	op, result := a.hedge, &a.result
-	last := result.Channel == exec.Stopped || result.Err != nil && final(result.Err)
-	op.mu.Lock()
-	if !first && result.Err != nil {
-		op.errs = append(op.errs, result.Err)
+// leave takes over the caller's lock. last says that no attempt may follow.
+func (a *attempt[T]) leave(first, last bool) {
+	op := a.op
+	if err := a.result.Err; !first && err != nil {
+		op.errs = append(op.errs, err)
 		op.due++
 	}
 	if last {
@@ -302,7 +328,7 @@ func (a *attempt[T]) leave(first bool) {
 
 // A hedgeWait is the receiver of a hedge's wait.
 type hedgeWait[T any] struct {
-	hedge *hedge[T]
+	op    *hedgeOp[T]
 	env   env.Env
 	link  env.StopLink
 	timer envTimer
@@ -314,7 +340,7 @@ func (w *hedgeWait[T]) SetError(err error) { w.end(failure[exec.Unit](err)) }
 func (w *hedgeWait[T]) SetStopped()        { w.end(failure[exec.Unit](nil)) }
 
 func (w *hedgeWait[T]) end(result exec.Result[exec.Unit]) {
-	op := w.hedge
+	op := w.op
 	op.mu.Lock()
 	switch {
 	case op.wait == waitCancelled:

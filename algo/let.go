@@ -7,6 +7,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 var errNilSender = errors.New("algo: a function returned a nil sender")
@@ -52,7 +53,7 @@ func (op *letValue[T, U]) Env() env.Env { return op.env.EarlierStep() }
 func (op *letValue[T, U]) SetValue(v T) {
 	inline.Do(func() {
 		next, err := fault.Call(op.f, v, &op.Slot)
-		op.continueWith(next, err, exec.AttributesOf(op.child).OnValue)
+		op.continueWith(next, err, where.Value(op.child))
 	})
 }
 

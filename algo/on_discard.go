@@ -5,6 +5,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // OnDiscard makes s's value discardable, for a type that has no Discard method or the
@@ -29,6 +30,8 @@ type onDiscard[T any] struct {
 }
 
 func (op *onDiscard[T]) Attributes() exec.Attributes { return exec.AttributesOf(op.child) }
+
+func (op *onDiscard[T]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *onDiscard[T]) Connect(r exec.Receiver[T]) exec.Operation {
 	if !op.Claim(r) {

@@ -7,54 +7,62 @@ import (
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/typecache"
 )
 
-// A race is the operation of an algorithm that sends one child's result.
+// A race is the sender of an algorithm that sends one child's result.
 type race[T any] struct {
-	exec.Slot[T]
-	branches []branch[T]
-	group    fanIn
-	contest  contest
+	children []exec.Sender[T]
+	decisive channelSet
 }
 
 func newRace[T any](children []exec.Sender[T], decisive channelSet) *race[T] {
-	op := makeRace[T](len(children), decisive)
-	setChildren(op.branches, children)
-	return op
+	s, own := withChildren[race[T]](children)
+	s.children, s.decisive = own, decisive
+	return s
 }
 
-func makeRace[T any](children int, decisive channelSet) *race[T] {
-	op, branches := withBranches[race[T], T](children)
-	op.branches, op.group.decisive, op.group.contest = branches, decisive, &op.contest
+func (s *race[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	return connectRace(s.children, s.decisive, r)
+}
+
+func connectRace[T any](children []exec.Sender[T], decisive channelSet, r exec.Receiver[T]) *raceOp[T] {
+	pool := typecache.PoolOf[raceOp[T]]()
+	op := pool.Get().(*raceOp[T])
+	op.Bind(r)
+	op.assign(pool, children, decisive)
 	op.group.exclusive = true
-	op.contest.init(children)
 	return op
 }
 
-func (op *race[T]) Connect(r exec.Receiver[T]) exec.Operation {
-	if !op.Claim(r) {
-		others := op.branches
-		op = makeRace[T](len(others), op.group.decisive)
-		for i := range others {
-			op.branches[i].child = others[i].child
-		}
-		op.Bind(r)
-	}
-	return op
+type raceOp[T any] struct {
+	exec.Slot[T]
+	siblings[T]
 }
 
-func (op *race[T]) Start() { op.start(nil) }
+func (op *raceOp[T]) recycle() exec.Receiver[T] {
+	r := op.Release()
+	op.forget()
+	op.pool.Put(op)
+	return r
+}
+
+func (op *raceOp[T]) Start() { inline.Do(func() { op.start(nil) }) }
 
 // start starts every child from left to right, or else those that order lists, until one
 // has won.
-func (op *race[T]) start(order []int) {
+func (op *raceOp[T]) start(order []int) {
 	op.Begin()
 	branches, f := op.branches, &op.group
 	if len(branches) == 0 {
-		op.SetError(ErrNoChildren)
+		op.recycle().SetError(ErrNoChildren)
 		return
 	}
 	f.open(op, op.Env(), len(branches))
+	if len(branches) > 1 {
+		f.contest.race.Starting()
+	}
 	fault.Each(0, len(branches), func(n int) {
 		if n == len(branches)-1 {
 			f.contest.race.Started()
@@ -73,22 +81,42 @@ func (op *race[T]) start(order []int) {
 
 // winner returns the branch whose result is the race's, or noBranch. One that has taken
 // something comes before one that only completed sooner.
-func (op *race[T]) winner() int {
+func (op *raceOp[T]) winner() int {
 	f := &op.group
-	if taker, _ := f.contest.race.Leaders(); taker != nil {
-		if c := op.branches[taker.Index].channel; f.decisive&^onStopped&(1<<c) != 0 {
-			return int(taker.Index)
-		}
+	if f.taker != noBranch && f.decisive&^onStopped&(1<<op.branches[f.taker].channel) != 0 {
+		return int(f.taker)
 	}
-	return int(f.decider.Load())
+	return f.decidingBranch()
 }
 
-func (op *race[T]) finish() {
-	f, winner := &op.group, op.winner()
+func (op *raceOp[T]) finish() {
+	winner := op.winner()
+	var result exec.Result[T]
+	var lost error
+	if len(op.group.errs) > 0 {
+		result, lost = op.sortOutErrors(winner)
+	}
+	if dropped := dropValues(op.branches, winner); dropped != nil {
+		lost = fault.Join(lost, dropped)
+	}
+	var receipt claim.Receipt
+	if winner == noBranch || op.branches[winner].ended(exec.Stopped) {
+		result.Channel = exec.Stopped
+	} else {
+		receipt, result.Value = op.branches[winner].take()
+	}
+	if lost != nil || receipt.Disposal != nil { // Most races are spared the call.
+		result = raceResult(op.group.above(), receipt, result, lost)
+	}
+	result.Send(op.recycle())
+}
+
+// sortOutErrors returns the winner's failure, if any, and the others that must not be lost.
+func (op *raceOp[T]) sortOutErrors(winner int) (result exec.Result[T], lost error) {
+	f := &op.group
 	if winner == noBranch {
 		slices.SortStableFunc(f.errs, func(a, b branchError) int { return a.branch - b.branch })
 	}
-	var result exec.Result[T]
 	var others []error
 	for _, e := range f.errs {
 		if e.branch == winner && winner != noBranch {
@@ -98,15 +126,7 @@ func (op *race[T]) finish() {
 		}
 	}
 	f.forgetErrors()
-	lost := fault.Join(fault.Join(others...), dropValues(op.branches, winner))
-
-	var receipt claim.Receipt
-	if winner == noBranch || op.branches[winner].ended(exec.Stopped) {
-		result.Channel = exec.Stopped
-	} else {
-		receipt, result.Value = op.branches[winner].take()
-	}
-	raceResult(f.contest.race.Parent(), receipt, result, lost).Send(op.Release())
+	return result, fault.Join(others...)
 }
 
 // raceResult returns the winner's result, unless the losers gave an error that must not

@@ -7,6 +7,7 @@ import (
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/trampoline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // RepeatN runs s n times, one after another, and discards its values. It ends
@@ -41,6 +42,8 @@ func (op *repeatN[T]) Attributes() exec.Attributes {
 	a.OnStopped = common(a.OnStopped, a.OnValue)
 	return a
 }
+
+func (op *repeatN[T]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *repeatN[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 	if !op.Claim(r) {

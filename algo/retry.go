@@ -10,6 +10,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/trampoline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // A RetryPolicy says how often and how soon [Retry] tries again. The zero value
@@ -142,6 +143,8 @@ func (op *retry[T]) Attributes() exec.Attributes {
 	a.OnError = nil // A wait may end in one.
 	return a
 }
+
+func (op *retry[T]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *retry[T]) Connect(r exec.Receiver[T]) exec.Operation {
 	if !op.Claim(r) {

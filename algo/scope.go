@@ -34,16 +34,17 @@ type Scope struct {
 	parent env.StopToken
 	// Any other is a member of its environment's root while it has work, or failures
 	// that no one has heard of.
-	root                               *root.Root
-	membership                         list.Link[root.Member]
-	unheard, surelyListed, maybeListed atomic.Bool
+	root       *root.Root
+	membership list.Link[root.Member]
+	unheard    atomic.Bool
+	listing    atomic.Uint32
 	// lastOn spares SpawnOn from deriving the same environment each time.
 	lastOn   atomic.Pointer[spawnedOn]
 	cutShort atomic.Bool // a child completed stopped, since the scope was
 	lostWork atomic.Bool // one did although the scope was not
 
 	mu               sync.Mutex
-	joiners          []*join
+	joiners          list.List[*join]
 	failures         []error // for Join
 	joined, orphaned bool    // either way, no one will hear of later failures
 	unhandled        []error // for OnError, the first being handled now
@@ -193,7 +194,7 @@ func (s *Scope) fail(err error) {
 func (s *Scope) abort(err error) {
 	s.mu.Lock()
 	s.failures = append(s.failures, err)
-	late := s.joined || s.orphaned && len(s.joiners) == 0
+	late := s.joined || s.orphaned && s.joiners.Empty()
 	s.unheard.Store(!s.joined && !s.orphaned)
 	s.mu.Unlock()
 	if late {

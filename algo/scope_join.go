@@ -4,6 +4,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/list"
 )
 
 // Join returns a sender that waits until the scope has no work left, and closes
@@ -14,16 +15,23 @@ import (
 // it. A stop request to Join stops the scope, and Join still waits; it then
 // completes stopped if that cut any work short. So it does if any work completed
 // stopped without the scope's asking. After [Scope.RequestStop] it sends its value.
-func (s *Scope) Join() exec.Sender[exec.Unit] { return Affine[exec.Unit](&join{scope: s}) }
+func (s *Scope) Join() exec.Sender[exec.Unit] {
+	both := new(struct {
+		affine continuesOn[exec.Unit]
+		join   join
+	})
+	both.join.scope = s
+	both.affine.child, both.affine.shielded, both.affine.cleanup = &both.join, true, true
+	return &both.affine
+}
 
 type join struct {
 	exec.Slot[exec.Unit]
 	scope    *Scope
 	token    env.StopToken
 	callback env.StopCallback
+	link     list.Link[*join] // in scope.joiners
 }
-
-func (*join) Attributes() exec.Attributes { return exec.Attributes{Cleanup: true} }
 
 func (op *join) HandleStop() { op.scope.stopBy(func() { op.scope.stop.Source().StopLike(op.token) }) }
 
@@ -38,7 +46,7 @@ func (op *join) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 func (op *join) Start() {
 	op.Begin()
 	s := op.scope
-	op.token = op.Env().StopToken()
+	op.token, op.link.Item = op.Env().StopToken(), op
 	op.callback.Register(op.token, op)
 
 	// The join passes through as a child, so that one piece of code, leave,
@@ -46,7 +54,7 @@ func (op *join) Start() {
 	// empty and closed, and completes in the same way.
 	s.enterAlways()
 	s.mu.Lock()
-	s.joiners = append(s.joiners, op)
+	s.joiners.Push(&op.link)
 	s.mu.Unlock()
 	s.state.Or(scopeJoining)
 	s.leave()
@@ -57,10 +65,15 @@ func (s *Scope) completeJoins() {
 		return
 	}
 	s.mu.Lock()
-	joiners := s.joiners
+	joiners := make([]*join, 0, 2) // A few fit on the stack.
+	for !s.joiners.Empty() {
+		joiners = append(joiners, s.joiners.Pop())
+	}
 	first := !s.joined
-	s.joiners, s.joined = nil, true
-	s.unheard.Store(false)
+	s.joined = true
+	if s.unheard.Load() {
+		s.unheard.Store(false)
+	}
 	err := fault.Join(s.failures...)
 	s.mu.Unlock()
 	if first && s.parent.StopPossible() {

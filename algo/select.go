@@ -44,7 +44,7 @@ type selection[T any] struct {
 	triable bool  // every arm is
 	order   []int // a permutation of their indexes
 	env     env.Env
-	race    *race[T] // made when first needed
+	gated   []exec.Sender[T] // the arms as a race runs them; made when first needed
 	exit    keptError
 
 	fewArms  [3]arm[T]
@@ -118,14 +118,13 @@ type keptError struct{ err error }
 func (k *keptError) SetError(err error) { k.err = err }
 
 func (op *selection[T]) startRace() {
-	if op.race == nil {
-		op.race = makeRace[T](len(op.arms), anyChannel)
+	if op.gated == nil {
+		op.gated = make([]exec.Sender[T], len(op.arms))
 		for i, arm := range op.arms {
-			op.race.branches[i].child = gated(arm.sender)
+			op.gated[i] = gated(arm.sender)
 		}
 	}
-	op.race.Bind(op)
-	op.race.start(op.order)
+	connectRace(op.gated, anyChannel, op).start(op.order)
 }
 
 // tryArms shuffles order, as far as the arm whose result it returns.

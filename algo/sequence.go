@@ -6,6 +6,7 @@ import (
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // Sequence runs first, then second, and completes as and where that does. first's value
@@ -15,37 +16,26 @@ import (
 // sequence.
 func Sequence[T, U any](first exec.Sender[T], second exec.Sender[U]) exec.Sender[U] {
 	refuseNil(first == nil || second == nil, "Sequence", "sender")
-	before, a := exec.AttributesOf(first), exec.AttributesOf(second)
-	return &sequence[T, U]{
-		first: first, second: second, between: before.OnValue, onValue: a.OnValue, allocator: a.Allocator,
-		failsOnValue: a.OnError == a.OnValue && before.OnError == a.OnValue,
-		stopsBetween: a.OnStopped == before.OnValue && before.OnStopped == before.OnValue,
-		cleanup:      a.Cleanup && before.Cleanup,
-	}
+	return &sequence[T, U]{first: first, second: second, between: where.Value(first)}
 }
 
 type sequence[T, U any] struct {
 	continuation[U]
-	first  exec.Sender[T]
-	second exec.Sender[U]
-	watch  drop.Watch
-
-	// Worked out once, or each link of a long chain would walk all the others.
-	between, onValue                    exec.Scheduler
-	allocator                           env.Allocator
-	failsOnValue, stopsBetween, cleanup bool
+	first   exec.Sender[T]
+	second  exec.Sender[U]
+	between exec.Scheduler // where first sends its value, or nil
+	watch   drop.Watch
 }
 
 func (op *sequence[T, U]) Attributes() exec.Attributes {
-	a := exec.Attributes{OnValue: op.onValue, Allocator: op.allocator, Cleanup: op.cleanup}
-	if op.failsOnValue {
-		a.OnError = op.onValue
-	}
-	if op.stopsBetween {
-		a.OnStopped = op.between
-	}
+	before, a := exec.AttributesOf(op.first), exec.AttributesOf(op.second)
+	a.OnError = common(a.OnValue, common(a.OnError, before.OnError))
+	a.OnStopped = common(op.between, common(a.OnStopped, before.OnStopped))
+	a.Cleanup = a.Cleanup && before.Cleanup
 	return a
 }
+
+func (op *sequence[T, U]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.second) }
 
 func (op *sequence[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 	if !op.Claim(r) {
@@ -59,13 +49,13 @@ func (op *sequence[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 func (op *sequence[T, U]) Start() {
 	inline.Do(func() {
 		if beginRound(&op.continuation, op.first) {
-			op.watch.OpenEarly()
+			op.watch.Open(op.env.EarlierStep())
 			op.first.Connect(op).Start()
 		}
 	})
 }
 
-func (op *sequence[T, U]) Env() env.Env { return op.watch.Child(op.env.EarlierStep()) }
+func (op *sequence[T, U]) Env() env.Env { return op.watch.Env(op.env) }
 
 func (op *sequence[T, U]) SetValue(v T) {
 	inline.Do(func() {

@@ -18,27 +18,47 @@ import (
 
 // shared is work that several consumers wait for, and its receiver.
 type shared[T any] struct {
-	// forget, if set, is called under the lock when the work is neither running nor
-	// wanted. The work is then stopped as soon as no one waits.
-	forget func()
-
 	mu      sync.Mutex
 	child   exec.Sender[T]
 	run     *sharedRun // nil unless child is running
 	waiters list.List[*split[T]]
+	more    *sharedExtras[T] // made on demand
+
+	// These never change once done is set.
+	result   exec.Result[T]
+	receipt  claim.Receipt
+	done     bool
+	resource bool // the value needs discarding
+}
+
+// sharedExtras are the parts that most shared work never needs.
+type sharedExtras[T any] struct {
+	// forget, if set, is called under the lock when the work is neither running nor
+	// wanted. The work is then stopped as soon as no one waits.
+	forget func()
+
 	// roots are those of consumers that have left. Each keeps the work running until it
 	// ends, and if it is the last, waits for the work to.
 	roots     map[*root.Root]*interest[T]
 	liveRoots int
 
-	// These never change once done is set.
-	done     bool
-	result   exec.Result[T]
-	receipt  claim.Receipt
-	resource bool // the value needs discarding
-
-	holders int // consumers that were sent the value and have kept it
+	holders int // consumers that were sent a resource and have kept it
 	unheld  runtime.Cleanup
+}
+
+// extras needs the lock.
+func (s *shared[T]) extras() *sharedExtras[T] {
+	if s.more == nil {
+		s.more = new(sharedExtras[T])
+	}
+	return s.more
+}
+
+// forgetIfUnwanted needs the lock.
+func (s *shared[T]) forgetIfUnwanted() {
+	if s.more != nil && s.more.forget != nil && s.run == nil && s.waiters.Empty() {
+		s.more.forget()
+	}
 }
 
 // A sharedRun is recycled, unless a stop request may still be on its way to it.
@@ -72,36 +92,27 @@ func (run *sharedRun) end(c exec.Channel, err error) (receipt claim.Receipt, cut
 	return receipt, false
 }
 
-// join has op wait, and starts the work if need be.
-func (s *shared[T]) join(op *split[T]) {
+// join has op, whose environment is e, wait. It returns the work if the caller must start that.
+func (s *shared[T]) join(op *split[T], e env.Env) (work exec.Sender[T]) {
 	s.mu.Lock()
 	switch {
-	case op.env.StopToken().StopRequested():
-		if s.forget != nil && s.run == nil {
-			s.forget()
-		}
+	case e.StopToken().StopRequested():
+		s.forgetIfUnwanted()
 		s.mu.Unlock()
-		op.complete(claim.Receipt{}, failure[T](nil))
+		op.end(claim.Receipt{}, exec.Stopped).SetStopped()
 	case s.done:
 		s.hold(1)
 		s.mu.Unlock()
-		op.complete(s.receipt, s.result)
+		s.result.Send(op.end(s.receipt, s.result.Channel))
 	default:
 		op.waiting, op.leaving = true, false
 		s.waiters.Push(&op.link)
-		s.startAndUnlock()
-	}
-}
-
-func (s *shared[T]) startAndUnlock() {
-	if s.run != nil || s.waiters.Empty() {
+		if s.run == nil {
+			work, s.run = s.child, beginSharedRun(e)
+		}
 		s.mu.Unlock()
-		return
 	}
-	child := s.child
-	s.run = beginSharedRun(s.waiters.Front().Item.env)
-	s.mu.Unlock()
-	child.Connect(s).Start()
+	return work
 }
 
 // leave ends op's wait, unless it is the one that must see the work out.
@@ -111,10 +122,10 @@ func (s *shared[T]) leave(op *split[T]) {
 		s.mu.Unlock()
 		return
 	}
-	r := root.Of(op.env)
+	r := root.Of(op.Env())
 	s.keepFor(r)
-	alone := s.waiters.Front() == s.waiters.Back()
-	if alone && s.liveRoots == 0 && (r != nil || s.forget != nil) {
+	alone, more := s.waiters.Front() == s.waiters.Back(), s.extras()
+	if alone && more.liveRoots == 0 && (r != nil || more.forget != nil) {
 		op.leaving = true
 		s.stopAndUnlock()
 		return
@@ -127,21 +138,22 @@ func (s *shared[T]) leave(op *split[T]) {
 
 // keepFor has the work go on until r ends. The caller has the lock.
 func (s *shared[T]) keepFor(r *root.Root) {
-	if r == nil || s.roots[r] != nil {
+	more := s.extras()
+	if r == nil || more.roots[r] != nil {
 		return
 	}
 	r.Keep() // It may be in the work's environment.
-	if s.forget != nil {
+	if more.forget != nil {
 		return
 	}
 	in := &interest[T]{shared: s, root: r}
 	in.link.Item = in
 	if r.TryAdd(&in.link) {
-		if s.roots == nil {
-			s.roots = map[*root.Root]*interest[T]{}
+		if more.roots == nil {
+			more.roots = map[*root.Root]*interest[T]{}
 		}
-		s.roots[r] = in
-		s.liveRoots++
+		more.roots[r] = in
+		more.liveRoots++
 	}
 }
 
@@ -171,12 +183,12 @@ func (in *interest[T]) RootEnding() {
 		return
 	}
 	in.ended = true
-	s.liveRoots--
-	if s.liveRoots == 0 && s.waiters.Empty() {
+	s.more.liveRoots--
+	if s.more.liveRoots == 0 && s.waiters.Empty() {
 		s.stopAndUnlock()
 		return
 	}
-	delete(s.roots, in.root)
+	delete(s.more.roots, in.root)
 	s.mu.Unlock()
 	in.end()
 }
@@ -187,30 +199,46 @@ func (in *interest[T]) end() {
 }
 
 func (s *shared[T]) Env() env.Env       { return s.run.env }
-func (s *shared[T]) SetValue(v T)       { inline.Do(func() { s.complete(exec.Result[T]{Value: v}) }) }
-func (s *shared[T]) SetError(err error) { s.complete(failure[T](err)) }
-func (s *shared[T]) SetStopped()        { s.complete(failure[T](nil)) }
+func (s *shared[T]) SetError(err error) { s.fail(failure[T](err)) }
+func (s *shared[T]) SetStopped()        { s.fail(failure[T](nil)) }
 
-func (s *shared[T]) complete(result exec.Result[T]) {
+func (s *shared[T]) SetValue(v T) {
+	inline.Do(func() {
+		if r := s.complete(exec.Result[T]{Value: v}); r != nil {
+			r.SetValue(v)
+		}
+	})
+}
+
+func (s *shared[T]) fail(result exec.Result[T]) {
+	if r := s.complete(result); r != nil {
+		result.Send(r)
+	}
+}
+
+// complete returns the receiver of a lone consumer, for the caller to complete.
+func (s *shared[T]) complete(result exec.Result[T]) exec.Receiver[T] {
 	s.mu.Lock()
 	receipt, cutShort := s.run.end(result.Channel, result.Err)
 	s.run = nil
-	if cutShort || s.roots != nil || s.forget != nil || s.waiters.Empty() || s.waiters.Front() != s.waiters.Back() {
+	if cutShort || s.more != nil || s.waiters.Empty() || s.waiters.Front() != s.waiters.Back() {
 		s.completeAll(receipt, result, cutShort)
-		return
+		return nil
 	}
 	only := s.waiters.Pop()
 	only.waiting = false
 	s.settle(result, receipt, 1)
 	s.mu.Unlock()
-	only.complete(receipt, result)
+	return only.end(receipt, result.Channel)
 }
 
 // completeAll is the rest of complete, if there is more to it than one consumer. It takes over
 // the caller's lock.
 func (s *shared[T]) completeAll(receipt claim.Receipt, result exec.Result[T], cutShort bool) {
-	roots := s.roots
-	s.roots, s.liveRoots = nil, 0
+	var roots map[*root.Root]*interest[T]
+	if s.more != nil {
+		roots, s.more.roots, s.more.liveRoots = s.more.roots, nil, 0
+	}
 	for _, in := range roots {
 		in.ended = true
 	}
@@ -226,9 +254,7 @@ func (s *shared[T]) completeAll(receipt claim.Receipt, result exec.Result[T], cu
 	if !cutShort {
 		s.settle(result, receipt, len(served))
 	}
-	if s.forget != nil && s.waiters.Empty() {
-		s.forget()
-	}
+	s.forgetIfUnwanted()
 
 	defer func() {
 		if len(served) == 0 && fault.IsCritical(result.Err) {
@@ -238,8 +264,15 @@ func (s *shared[T]) completeAll(receipt claim.Receipt, result exec.Result[T], cu
 			in.end()
 		}
 	}()
-	defer fault.Each(0, len(served), func(i int) { served[i].complete(receipt, result) })
-	s.startAndUnlock()
+	defer fault.Each(0, len(served), func(i int) { result.Send(served[i].end(receipt, result.Channel)) })
+	if s.waiters.Empty() {
+		s.mu.Unlock()
+		return
+	}
+	work := s.child
+	s.run = beginSharedRun(s.waiters.Front().Item.Env())
+	s.mu.Unlock()
+	work.Connect(s).Start()
 }
 
 func unrepeatable(err error) bool { return fault.Stop{}.Inspect(err)&fault.Unrepeatable != 0 }
@@ -262,11 +295,15 @@ func (s *shared[T]) letGo() error {
 // hold adds n to the holders, and leaves the value to the garbage collector for
 // as long as there are none. The caller has the lock.
 func (s *shared[T]) hold(n int) {
-	s.unheld.Stop()
-	s.unheld = runtime.Cleanup{}
-	s.holders += n
-	if s.holders == 0 && s.resource {
+	if !s.resource {
+		return
+	}
+	more := s.extras()
+	more.unheld.Stop()
+	more.unheld = runtime.Cleanup{}
+	more.holders += n
+	if more.holders == 0 {
 		receipt := s.receipt
-		s.unheld = runtime.AddCleanup(s, func(v T) { fault.Log(drop.Discard(receipt, v)) }, s.result.Value)
+		more.unheld = runtime.AddCleanup(s, func(v T) { fault.Log(drop.Discard(receipt, v)) }, s.result.Value)
 	}
 }

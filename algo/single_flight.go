@@ -30,7 +30,7 @@ func (g *SingleFlight[K, T]) find(key K, s exec.Sender[T]) *shared[T] {
 	work := g.running[key]
 	if work == nil {
 		work = &shared[T]{child: s}
-		work.forget = func() { g.forget(key, work) }
+		work.extras().forget = func() { g.forget(key, work) }
 		if g.running == nil {
 			g.running = map[K]*shared[T]{}
 		}

@@ -36,7 +36,6 @@ func Split[T any](s exec.Sender[T]) exec.Sender[T] {
 type split[T any] struct {
 	exec.Slot[T]
 	shared   *shared[T]
-	env      env.Env
 	callback env.StopCallback
 
 	// Guarded by shared.mu. Whoever takes the consumer off the list completes it.
@@ -56,23 +55,26 @@ func (op *split[T]) Connect(r exec.Receiver[T]) exec.Operation {
 func (op *split[T]) Start() {
 	inline.Do(func() {
 		op.Begin()
-		op.env, op.link.Item = op.Env(), op
+		e, s := op.Env(), op.shared
+		op.link.Item = op
 		// A request whose callback comes too early to find op waiting is seen by join.
-		op.callback.Register(op.env.StopToken(), op)
-		op.shared.join(op)
+		op.callback.Register(e.StopToken(), op)
+		if work := s.join(op, e); work != nil {
+			work.Connect(s).Start()
+		}
 	})
 }
 
 func (op *split[T]) HandleStop() { op.shared.leave(op) }
 
-// complete sends the work's result, which a hop may drop only if it could have dropped
-// the work's own.
-func (op *split[T]) complete(receipt claim.Receipt, result exec.Result[T]) {
+// end returns the receiver for the work's result, which a hop may drop only if it could have
+// dropped the work's own.
+func (op *split[T]) end(receipt claim.Receipt, c exec.Channel) exec.Receiver[T] {
 	if receipt.Kept() {
-		op.env.Claim().Keep()
+		op.Env().Claim().Keep()
 	}
-	if s := op.shared; result.Channel == exec.Value && s.resource {
-		discardBy(op.env, result.Value, s.letGo)
+	if s := op.shared; c == exec.Value && s.resource {
+		discardBy(op.Env(), s.result.Value, s.letGo)
 	}
-	result.Send(leaveSlot(&op.Slot, &op.callback))
+	return leaveSlot(&op.Slot, &op.callback)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/root"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // StartsOn hops to sch and starts s there, with sch as the scheduler of its
@@ -47,6 +48,8 @@ func (op *startsOn[T]) Attributes() exec.Attributes {
 	a.OnError, a.OnStopped = common(a.OnError, hop.OnError), common(a.OnStopped, hop.OnStopped)
 	return a
 }
+
+func (op *startsOn[T]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *startsOn[T]) Connect(r exec.Receiver[T]) exec.Operation {
 	if !op.Claim(r) {

@@ -1,9 +1,12 @@
 package algo
 
 import (
+	"sync"
+
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // StopWhen runs s so that it sees a stop request when either its own
@@ -20,10 +23,15 @@ type stopWhen[T any] struct {
 	token env.StopToken
 
 	env  env.Env
-	link borrowedLink // unless token adds nothing
+	link *env.StopLink // during a run, unless token adds nothing
 }
 
+// spareLinks keeps a stopWhen, which is usually built for one run, several times smaller.
+var spareLinks = sync.Pool{New: func() any { return new(env.StopLink) }}
+
 func (op *stopWhen[T]) Attributes() exec.Attributes { return exec.AttributesOf(op.child) }
+
+func (op *stopWhen[T]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *stopWhen[T]) Connect(r exec.Receiver[T]) exec.Operation {
 	if !op.Claim(r) {
@@ -38,7 +46,8 @@ func (op *stopWhen[T]) Start() {
 		op.Begin()
 		op.env = op.Slot.Env()
 		if outer := op.env.StopToken(); op.token.StopPossible() && op.token != outer {
-			op.env = op.env.WithStopToken(op.link.open(&spareFollowingLinks, outer))
+			op.link = spareLinks.Get().(*env.StopLink)
+			op.env = op.env.WithStopToken(op.link.Open(outer))
 			op.link.Follow(op.token)
 		}
 		op.child.Connect(op).Start()
@@ -51,8 +60,10 @@ func (op *stopWhen[T]) SetError(err error) { op.finish().SetError(err) }
 func (op *stopWhen[T]) SetStopped()        { op.finish().SetStopped() }
 
 func (op *stopWhen[T]) finish() exec.Receiver[T] {
-	if op.link.StopLink != nil {
-		op.link.close(&spareFollowingLinks)
+	if op.link != nil {
+		op.link.Close()
+		spareLinks.Put(op.link)
+		op.link = nil
 	}
 	return op.Release()
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // Tap shows s's value to f and then sends it on. f only borrows the value: if
@@ -24,6 +25,8 @@ type tap[T any] struct {
 }
 
 func (op *tap[T]) Attributes() exec.Attributes { return valueMayFail(exec.AttributesOf(op.child)) }
+
+func (op *tap[T]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *tap[T]) Connect(r exec.Receiver[T]) exec.Operation {
 	if !op.Claim(r) {

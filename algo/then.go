@@ -5,6 +5,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // Then sends f of s's value. f runs where s sends it, even if stop has been
@@ -27,6 +28,8 @@ type then[T, U any] struct {
 func (op *then[T, U]) Attributes() exec.Attributes {
 	return valueMayFail(exec.AttributesOf(op.child))
 }
+
+func (op *then[T, U]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *then[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 	if !op.Claim(r) {

@@ -8,6 +8,7 @@ import (
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/typecache"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // A chain of Thens runs as one operation, that of its last stage. The first
@@ -28,6 +29,7 @@ type anyStage interface{ first() firstStage }
 // A firstStage is a [then], whatever its types.
 type firstStage interface {
 	exec.Advertiser
+	where.Shortcut
 	// feed runs the child for the chain that ends in last.
 	feed(last lastStage)
 }
@@ -107,6 +109,10 @@ func (op *laterThen[T, U]) Attributes() exec.Attributes { return op.head.Attribu
 func (op *laterThen[T, U]) first() firstStage           { return op.head }
 func (op *laterThen[T, U]) apply(h held) U {
 	return inline.Get(func() U { return op.f(op.previous.apply(h)) })
+}
+
+func (op *laterThen[T, U]) ValueScheduler(q where.Query) exec.Scheduler {
+	return op.head.ValueScheduler(q)
 }
 
 func (op *laterThen[T, U]) Connect(r exec.Receiver[U]) exec.Operation {

@@ -5,6 +5,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // ThenErr is like [Then] for a function that can fail: an error from f is sent
@@ -23,6 +24,8 @@ type thenErr[T, U any] struct {
 func (op *thenErr[T, U]) Attributes() exec.Attributes {
 	return valueMayFail(exec.AttributesOf(op.child))
 }
+
+func (op *thenErr[T, U]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *thenErr[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 	if !op.Claim(r) {

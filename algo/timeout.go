@@ -8,6 +8,7 @@ import (
 	"github.com/coio-go/senders/internal/describe"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // Timeout requests that s stop d after each Start, on the clock that [After] would
@@ -40,6 +41,8 @@ func (op *timeout[T]) Attributes() exec.Attributes {
 	a.OnError = common(a.OnError, common(a.OnStopped, a.OnValue))
 	return a
 }
+
+func (op *timeout[T]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *timeout[T]) String() string {
 	return describe.Sender(op.child) + ", for at most " + op.duration.String()

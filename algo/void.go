@@ -5,6 +5,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/inline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // Void discards s's value and sends [exec.Unit] in its place.
@@ -20,6 +21,8 @@ type void[T any] struct {
 }
 
 func (op *void[T]) Attributes() exec.Attributes { return valueMayFail(exec.AttributesOf(op.child)) }
+
+func (op *void[T]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *void[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 	if !op.Claim(r) {

@@ -157,8 +157,8 @@ func connectTuple[A, B, C, D, R any](
 func (op *tuple[A, B, C, D, R]) recycle() exec.Receiver[R] {
 	r := op.Release()
 	op.a[0].child, op.b[0].child, op.c[0].child, op.d[0].child = nil, nil, nil, nil
-	op.packer, op.group.env = nil, env.Env{}
-	op.group.claims.OpenGathering(claim.Ref{})
+	op.packer = nil
+	op.group.forgetRun()
 	op.pool.Put(op)
 	return r
 }
@@ -222,12 +222,21 @@ func (op *tuple[A, B, C, D, R]) abandon() {
 func (op *tuple[A, B, C, D, R]) pack(worth claim.Receipt) R {
 	f, a, b, c, d := &op.group, op.a[:], op.b[:], op.c[:], op.d[:]
 	var receipt claim.Receipt
-	if f.needsDisposers(worth) {
-		receipt.Disposal = f.disposal(disposerOf(a), disposerOf(b), disposerOf(c), disposerOf(d))
+	if f.needsDisposal(worth) {
+		receipt.Disposal = op.disposal()
 	}
 	value := op.packer.pack(valueOf(&a[0]), valueOf(&b[0]), valueOf(&c[0]), valueOf(&d[0]))
-	drop.PassOn(f.claims.Parent(), receipt, value)
+	drop.PassOn(f.above(), receipt, value)
 	return value
+}
+
+func (op *tuple[A, B, C, D, R]) disposal() *claim.Disposal {
+	whole := &struct {
+		claim.Disposal
+		values heldTuple[A, B, C, D]
+	}{values: heldTuple[A, B, C, D]{heldOf(&op.a[0]), heldOf(&op.b[0]), heldOf(&op.c[0]), heldOf(&op.d[0])}}
+	op.group.fillDisposal(&whole.Disposal, &whole.values)
+	return &whole.Disposal
 }
 
 func valueOf[T any](b *branch[T]) T {

@@ -53,5 +53,5 @@ func WhenAnyResults[T any](children ...exec.Sender[T]) exec.Sender[Race[T]] {
 type raceResults[T any] struct{}
 
 func (raceResults[T]) pack(branches []branch[T], f *fanIn) Race[T] {
-	return Race[T]{int(f.decider.Load()), allResults[T]{}.pack(branches, f)}
+	return Race[T]{f.decidingBranch(), allResults[T]{}.pack(branches, f)}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // WriteEnv runs s in the environment that f makes of its own, and completes as
@@ -41,6 +42,8 @@ func (op *writeEnv[T]) Attributes() exec.Attributes {
 	}
 	return a
 }
+
+func (op *writeEnv[T]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.child) }
 
 func (op *writeEnv[T]) Connect(r exec.Receiver[T]) exec.Operation {
 	if !op.Claim(r) {

@@ -78,17 +78,40 @@ func (l *StopLink) current() *linkedSource {
 
 // Open begins a run under parent and returns the children's token.
 func (l *StopLink) Open(parent StopToken) StopToken {
-	s := l.current()
-	switch state := s.source.state.Load(); {
-	case state&tokenRetained != 0:
-		s = new(linkedSource)
-		l.spare = s
-	case state&stopRequested != 0:
+	s := l.begin(parent)
+	if s.source.Token().StopRequested() {
 		s.source.reset()
 	}
-	s.source.linked, s.parent, s.deadline = true, parent.source, 0
 	s.callback.Register(parent, s)
 	return s.source.Token()
+}
+
+// OpenStopped is like Open followed by [StopSource.RequestStopCause], at a fraction of the cost.
+func (l *StopLink) OpenStopped(parent StopToken, cause error) StopToken {
+	s := &l.begin(parent).source
+	if s.Token().StopRequested() {
+		if cause == nil && !parent.StopRequested() && s.stopReason() == &cancelled {
+			return s.Token() // The last run has left it just so.
+		}
+		s.reset()
+	}
+	if parent.StopRequested() {
+		s.StopLike(parent)
+	} else {
+		s.RequestStopCause(cause)
+	}
+	return s.Token()
+}
+
+// begin returns the source for a run, which the last may have left stopped.
+func (l *StopLink) begin(parent StopToken) *linkedSource {
+	s := l.current()
+	if s.source.state.Load()&tokenRetained != 0 {
+		s = new(linkedSource)
+		l.spare = s
+	}
+	s.source.linked, s.parent, s.deadline = true, parent.source, 0
+	return s
 }
 
 func (s *linkedSource) extras() *linkExtras {

@@ -1,6 +1,8 @@
 package env_test
 
 import (
+	"context"
+	"errors"
 	"runtime"
 	"sync"
 	"testing"
@@ -132,5 +134,42 @@ func TestLinkReportsEachRunsOwnDeadline(t *testing.T) {
 			t.Errorf("the deadline is %v, want %v", got, want)
 		}
 		link.Close()
+	}
+}
+
+func TestLinkThatIsOpenedStoppedHasEachRunsOwnReason(t *testing.T) {
+	var (
+		live, expired env.StopSource
+		link          env.StopLink
+	)
+	expired.Expire()
+	failure := errors.New("a sibling failed")
+	for i, run := range []struct {
+		parent      *env.StopSource
+		cause, want error
+	}{
+		{&live, nil, context.Canceled},
+		{&live, nil, context.Canceled},
+		{&live, failure, failure},
+		{&live, nil, context.Canceled},
+		{&expired, nil, context.DeadlineExceeded},
+		{&live, nil, context.Canceled},
+	} {
+		if got := link.OpenStopped(run.parent.Token(), run.cause).Cause(); !errors.Is(got, run.want) {
+			t.Errorf("run %d has the cause %v, want %v", i, got, run.want)
+		}
+		link.Close()
+	}
+	if link.Open(live.Token()).StopRequested() {
+		t.Error("a plain run after those began stopped")
+	}
+}
+
+func TestLinkThatIsOpenedStoppedHasItsParentsDeadline(t *testing.T) {
+	var parent, link env.StopLink
+	outer, want := parent.Open(env.StopToken{}), time.Now().Add(time.Hour)
+	parent.SetDeadline(want)
+	if got, _ := link.OpenStopped(outer, nil).Deadline(); !got.Equal(want) {
+		t.Errorf("the deadline is %v, want %v", got, want)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/ready"
 	"github.com/coio-go/senders/internal/trampoline"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // Await runs s, suspends the task until it completes, and returns its value or
@@ -286,7 +287,7 @@ func (f *fiber) Prefetch() {
 // Prefetch implements [driver.Prefetcher].
 func (a *awaiter[T]) Prefetch() {
 	a.fiber.Prefetch()
-	exec.AttributesOf(a.sender)
+	where.Value(a.sender)
 }
 
 func (a *awaiter[T]) Env() env.Env { return a.fiber.env }
@@ -314,7 +315,7 @@ func (a *awaiter[T]) complete(c exec.Channel) {
 	if !f.markCompleted() {
 		return
 	}
-	if exec.AttributesOf(a.sender).On(c) == f.scheduler {
+	if where.Completes(a.sender, c) == f.scheduler {
 		f.resumeHere()
 	} else {
 		f.resumeOnScheduler()

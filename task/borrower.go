@@ -29,10 +29,10 @@ type borrower[T any] struct {
 	result   exec.Result[exec.Unit]
 	failure  error // a panic, or what Must ended the sequence with
 
-	scheduler exec.Scheduler
-	fiber     *fiber
-	fields    Task // the ones that are not in use
-	runnable  atomic.Bool
+	pool     *fiberPool // the task's, or nil
+	fiber    *fiber
+	fields   Task // the ones that are not in use
+	runnable atomic.Bool
 
 	item      T
 	yielded   bool // the fiber is suspended in yield
@@ -41,7 +41,7 @@ type borrower[T any] struct {
 }
 
 func (b *borrower[T]) open(s *flow.Scope, _ int, down flow.Sink[T]) flow.Source {
-	b.scope, b.down, b.scheduler = s, down, b.task.fiber.scheduler
+	b.scope, b.down, b.pool = s, down, b.task.fiber.pool
 	b.op.Owner = b
 	s.Employ(b)
 	return b
@@ -56,7 +56,12 @@ func (b *borrower[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 }
 
 func (b *borrower[T]) Start() {
-	f := fiberFor(b)
+	var f *fiber
+	if b.pool != nil {
+		f = b.pool.take(b)
+	} else {
+		f = looseFiber(b, schedulerOf(b))
+	}
 	f.wake = func() {
 		b.runnable.Store(true)
 		b.scope.Poke()
@@ -65,9 +70,8 @@ func (b *borrower[T]) Start() {
 	b.runnable.Store(true)
 }
 
-// The next four make b the fiber's job.
+// The next three make b the fiber's job.
 
-func (b *borrower[T]) home() exec.Scheduler { return b.scheduler }
 func (b *borrower[T]) environment() env.Env { return b.receiver.Env().EarlierStep() }
 
 func (b *borrower[T]) run(*Task) {

@@ -10,7 +10,6 @@ import (
 	"github.com/coio-go/senders/internal/coro"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
-	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/ready"
 	"github.com/coio-go/senders/internal/stackmark"
 	"github.com/coio-go/senders/internal/stall"
@@ -19,8 +18,7 @@ import (
 
 // A job is a started task, whatever its type.
 type job interface {
-	// home and environment are what the body runs on and with.
-	home() exec.Scheduler
+	// environment is what the body runs with, and has its scheduler.
 	environment() env.Env
 	// run runs the body, on the fiber.
 	run(*Task)
@@ -50,17 +48,18 @@ const completedTwice = "task: broken rule: exactly one completion follows each S
 // running or resuming it, and state hands them over.
 type fiber struct {
 	// What each await touches comes first, so that it takes few cache lines.
-	co      coro.Coroutine
-	pool    *fiberPool // nil unless the scheduler is a context's
-	state   atomic.Uint32
-	jobDone bool
-	marked  bool          // it has yielded with its suspension marked
-	over    bool          // a stand-in has run it to its end, and the consumer or a worker is to finish it
-	parking ready.Parking // has its node
-	wake    func()        // if set, it is called in place of resuming the fiber
-	report  *Info         // set when the fiber is resumed only to describe itself
-	ownHop  any           // the Schedule of its loop, or nil
-	env     env.Env
+	co        coro.Coroutine
+	pool      *fiberPool // nil unless the scheduler is a context's
+	state     atomic.Uint32
+	jobDone   bool
+	marked    bool          // it has yielded with its suspension marked
+	over      bool          // a stand-in has run it to its end, and the consumer or a worker is to finish it
+	leaseKept bool          // the properties of env have been retained
+	parking   ready.Parking // has its node
+	wake      func()        // if set, it is called in place of resuming the fiber
+	report    *Info         // set when the fiber is resumed only to describe itself
+	ownHop    any           // the Schedule of its loop, or nil
+	env       env.Env
 
 	// Of the awaits of the job and of the tasks that it awaits directly.
 	inline    int // in a row that needed no suspension
@@ -96,22 +95,21 @@ func newFiber(p *fiberPool, sch exec.Scheduler) *fiber {
 	return f
 }
 
-// begin has j run until it first suspends. The caller is on j's scheduler, which is not a pool's.
-func begin(j job) { fiberFor(j).resumeHere() }
+func schedulerOf(j job) exec.Scheduler {
+	sch, _ := exec.GetStartScheduler(j.environment())
+	return sch
+}
 
-// fiberFor returns a fiber that runs j when Run is called. The caller is on j's scheduler.
-func fiberFor(j job) (f *fiber) {
-	sch := j.home()
-	if l := loop.Of(sch); l != nil {
-		f = poolOf(l).take(sch)
-	} else {
-		f = newFiber(nil, sch)
-	}
+// looseFiber returns a fiber that runs j when Run is called, and then ends.
+func looseFiber(j job, sch exec.Scheduler) *fiber {
+	f := newFiber(nil, sch)
 	f.assign(j)
 	return f
 }
 
-func (f *fiber) assign(j job) { f.job, f.env, f.inline, f.afterStop = j, j.environment(), 0, 0 }
+func (f *fiber) assign(j job) {
+	f.job, f.env, f.inline, f.afterStop, f.leaseKept = j, j.environment(), 0, 0, false
+}
 
 func (f *fiber) unassign() (j job) {
 	f.parking.Keep(nil)

@@ -1,7 +1,6 @@
 package task
 
 import (
-	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/coro"
 	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/stall"
@@ -41,15 +40,16 @@ func (p *fiberPool) consumerUnlocked() bool {
 	return p.unlocked
 }
 
-// take returns a fiber, which counts as work until it is put back.
-func (p *fiberPool) take(sch exec.Scheduler) *fiber {
+// take returns a fiber that runs j when Run is called. It counts as work until it is put back.
+func (p *fiberPool) take(j job) *fiber {
 	p.loop.Hold()
 	if p.live == len(p.fibers) {
-		p.fibers = append(p.fibers, newFiber(p, sch))
+		p.fibers = append(p.fibers, newFiber(p, p.loop.Scheduler()))
 	}
 	f := p.fibers[p.live]
 	f.index = p.live
 	p.live++
+	f.assign(j)
 	return f
 }
 

@@ -48,7 +48,7 @@ func beginOnWorker(j job, w *pool.Worker, waiter *fiber) {
 		f, (*spares)[last] = (*spares)[last], nil
 		*spares = (*spares)[:last]
 	} else {
-		f = newFiber(nil, j.home())
+		f = newFiber(nil, schedulerOf(j))
 		f.workers, f.maker = pool.Of(f.scheduler), w.Pool()
 		f.giveWay, f.isChild = yieldHop{f.scheduler.Schedule()}, f.awaits
 	}

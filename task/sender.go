@@ -49,10 +49,10 @@ type sender[T any] struct {
 	do     func(*Task) error // in place of body, to spare Do a closure
 	inline bool
 
-	scheduler exec.Scheduler
-	env       env.Env
-	node      loop.Node
-	result    exec.Result[T]
+	env    env.Env
+	loop   *loop.Loop // the scheduler's, or nil
+	node   loop.Node
+	result exec.Result[T]
 }
 
 func (op *sender[T]) Connect(r exec.Receiver[T]) exec.Operation {
@@ -70,13 +70,13 @@ func (op *sender[T]) Start() {
 	if !ok || op.inline {
 		sch = exec.InlineScheduler{}
 	}
-	op.scheduler, op.env = sch, exec.WithScheduler(outer, sch).EarlierStep()
+	op.env, op.loop = exec.WithScheduler(outer, sch).EarlierStep(), loop.Of(sch)
 	outer.Claim().Keep()
 
 	// The environment says where the task belongs, not where Start is called.
-	if l := loop.Of(sch); l != nil {
+	if op.loop != nil {
 		op.node.Runner = op
-		if !l.Post(&op.node) {
+		if !op.loop.Post(&op.node) {
 			op.SetError(backend.ErrClosed)
 		}
 	} else if p := pool.Of(sch); p != nil {
@@ -90,14 +90,17 @@ func (op *sender[T]) Start() {
 
 // Run begins the task. The caller is on its scheduler.
 func (op *sender[T]) Run() bool {
-	begin(op)
+	if op.loop != nil {
+		poolOf(op.loop).take(op).resumeHere()
+	} else {
+		looseFiber(op, schedulerOf(op)).resumeHere()
+	}
 	return true
 }
 
 // RunOn is Run on a pool.
 func (op *sender[T]) RunOn(w *pool.Worker) { beginOnWorker(op, w, nil) }
 
-func (op *sender[T]) home() exec.Scheduler { return op.scheduler }
 func (op *sender[T]) environment() env.Env { return op.env }
 
 func (op *sender[T]) Waiting() (env.Env, bool) { return op.env, true }

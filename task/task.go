@@ -75,7 +75,10 @@ func (t *Task) expose() {
 // affinity, that is [exec.InlineScheduler].
 func (t *Task) Scheduler() exec.Scheduler {
 	t.expose()
-	t.fiber.env.Properties().Retain()
+	if f := t.fiber; !f.leaseKept {
+		f.leaseKept = true
+		f.env.Properties().Retain()
+	}
 	return t.fiber.scheduler
 }
 

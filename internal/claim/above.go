@@ -4,7 +4,7 @@ package claim
 // [Ref.Racing], it looks past the groups that gather.
 func (r Ref) InRace() bool {
 	for at := r; !at.Free(); at = at.holder().parent() {
-		if at.holder().group.race != nil {
+		if at.holder().race() != nil {
 			return true
 		}
 	}
@@ -16,8 +16,8 @@ func (r Ref) InRace() bool {
 // may then give the same one.
 func (r Ref) ReversibleOnce() bool {
 	for at := r; at.tagged != nil && at.path() == 0; at = at.holder().parent() {
-		if g := at.holder().group; g.gathers {
-			return !g.owns && !at.holder().parent().Reversible()
+		if h := at.holder(); h.gathers() {
+			return h.Index != owning && !h.parent().Reversible()
 		}
 	}
 	return false
@@ -27,7 +27,7 @@ func (r Ref) ReversibleOnce() bool {
 // won all that it can, since an algorithm that gathers asks only for values.
 func (r Ref) InRaceBeyondGathering() bool {
 	for at := r; !at.Free(); at = at.holder().parent() {
-		if h := at.holder(); h.group.gathers {
+		if h := at.holder(); h.gathers() {
 			return h.parent().InRace()
 		}
 	}
@@ -40,6 +40,6 @@ func (r Ref) Beneath(above Ref) bool {
 	if r.tagged == nil || above.tagged == nil {
 		return false
 	}
-	g := r.holder().group
-	return g.gathers && !g.owns && g.parent.holder() == above.holder()
+	g := r.holder().group()
+	return g != nil && g.gathers && g.parent.holder() == above.holder()
 }

@@ -19,22 +19,17 @@ type Group struct {
 	parent  Ref
 	race    *Race // if the group is one
 	gathers bool  // it waits for several values, and so is itself the taker for those above
-	owns    bool  // and may keep a value while it runs its child again
-	lone    bool  // the holder is a [Lone], which has the parent
 }
 
 // OpenGathering begins a run of a group that makes one value of its children's.
 func (g *Group) OpenGathering(parent Ref) { g.parent, g.gathers = parent, true }
 
-// Parent returns what g was opened under.
-func (g *Group) Parent() Ref { return g.parent }
-
 // A Holder learns what one child's result is worth. It is meant to be a field of
 // that child's receiver.
 type Holder struct {
-	group    *Group
-	flags    atomic.Uint32 // kept is set from any goroutine below, and the rest by one at a time
-	Index    int32         // for the holder's owner
+	up       unsafe.Pointer // a *Group, or in a [Lone] the Ref above; either keeps its target alive
+	flags    atomic.Uint32  // kept is set from any goroutine below, and the rest by one at a time
+	Index    int32          // for the holder's owner; only a Lone's is negative
 	disposal *Disposal
 }
 
@@ -63,7 +58,12 @@ type Disposal struct {
 
 // Open readies h for a child of g, and returns the child's Ref.
 func (h *Holder) Open(g *Group) Ref {
-	h.group, h.disposal = g, nil
+	h.up = unsafe.Pointer(g)
+	return h.reset()
+}
+
+func (h *Holder) reset() Ref {
+	h.disposal = nil
 	if h.flags.Load() != 0 {
 		h.flags.Store(0)
 	}
@@ -73,17 +73,37 @@ func (h *Holder) Open(g *Group) Ref {
 // Ref returns the child's Ref.
 func (h *Holder) Ref() Ref { return Ref{unsafe.Pointer(h)} }
 
+// group returns nil for a [Lone].
+func (h *Holder) group() *Group {
+	if h.Index < 0 {
+		return nil
+	}
+	return (*Group)(h.up)
+}
+
+func (h *Holder) gathers() bool {
+	return h.Index == owning || h.Index >= 0 && (*Group)(h.up).gathers
+}
+
+// race returns the race that h is a branch of, or nil.
+func (h *Holder) race() *Race {
+	if g := h.group(); g != nil {
+		return g.race
+	}
+	return nil
+}
+
 // parent returns the claim that h was opened under.
 func (h *Holder) parent() Ref {
-	if h.group.lone {
-		return (*Lone)(unsafe.Pointer(h)).Above() // h is the first field of a Lone, and keeps it alive.
+	if g := h.group(); g != nil {
+		return g.parent
 	}
-	return h.group.parent
+	return h.loneParent()
 }
 
 // above returns where a claim goes after h.
 func (h *Holder) above() Ref {
-	if h.group.gathers {
+	if h.gathers() {
 		return Ref{}
 	}
 	return h.parent()
@@ -194,7 +214,7 @@ func (r Ref) mark(flags uint32) {
 			flags |= transformed
 		}
 		at.holder().flags.Or(flags | kept)
-		if at.holder().group.gathers {
+		if at.holder().gathers() {
 			at = at.holder().parent()
 			break
 		}
@@ -206,7 +226,7 @@ func (r Ref) mark(flags uint32) {
 // back. A race refuses beforehand instead, and a hop delivers.
 func (r Ref) Reversible() bool {
 	for at := r; at.tagged != nil && at.path() == 0; at = at.holder().parent() {
-		if at.holder().group.gathers {
+		if at.holder().gathers() {
 			return true
 		}
 	}

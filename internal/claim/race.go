@@ -48,29 +48,39 @@ type Retrier interface {
 	Retry()
 }
 
-// Open begins a run. Started must follow.
+// Open begins a run.
 func (r *Race) Open(parent Ref) {
-	r.parent, r.race, r.reserved, r.first = parent, r, nil, nil
-	r.root, r.chosen = parent.root(), false
+	r.parent, r.race, r.root = parent, r, parent.root()
 	if r.root == nil {
-		r.root, r.starting = r, true
+		r.root = r
 	}
 }
 
-// Started says that the branches which start together have all been started. Their
-// channels are not waited for sooner, or each would interrupt the wait for the last.
+// Starting follows Open if several branches are to start together. Their channels are not
+// waited for until Started, or each would interrupt the wait for the last.
+func (r *Race) Starting() { r.starting = r.root == r }
+
+// Started is called by whoever opened r, before the last of those branches starts.
 func (r *Race) Started() {
-	if r.root == r {
+	if r.starting {
 		r.mu.Lock()
 		r.starting = false
 		r.unlock(false)
 	}
 }
 
+// Close ends a run whose children have all completed, and returns the branch that has the
+// reservation, or nil.
+func (r *Race) Close() (reserved *Holder) {
+	reserved = r.reserved
+	r.parent, r.root, r.reserved, r.first, r.chosen, r.waits = Ref{}, nil, nil, nil, false, nil
+	return reserved
+}
+
 // root returns the root of the races that r must win, or nil if there are none.
 func (r Ref) root() *Race {
 	for at := r; !at.Free(); at = at.holder().above() {
-		if race := at.holder().group.race; race != nil {
+		if race := at.holder().race(); race != nil {
 			return race.root
 		}
 	}
@@ -124,7 +134,7 @@ const (
 // prospect needs the root's lock, as does take.
 func (r Ref) prospect() (p prospect) {
 	for at := r; !at.Free(); at = at.holder().above() {
-		switch race := at.holder().group.race; {
+		switch race := at.holder().race(); {
 		case race == nil || race.reserved == at.holder():
 		case race.first != nil:
 			return lost
@@ -137,7 +147,7 @@ func (r Ref) prospect() (p prospect) {
 
 func (r Ref) setReserved(reserved bool) {
 	for at := r; !at.Free(); at = at.holder().above() {
-		switch race := at.holder().group.race; {
+		switch race := at.holder().race(); {
 		case race == nil:
 		case reserved:
 			race.reserved = at.holder()
@@ -200,8 +210,8 @@ func (r Ref) Choose() bool {
 	if !r.Win() {
 		return false
 	}
-	race := r.holder().group.race
-	for at := r; race == nil; race = at.holder().group.race {
+	race := r.holder().race()
+	for at := r; race == nil; race = at.holder().race() {
 		at = at.holder().parent()
 	}
 	race.root.mu.Lock()
@@ -216,7 +226,3 @@ func (r *Race) Over() bool {
 	defer r.root.mu.Unlock()
 	return r.chosen || r.first != nil
 }
-
-// Leaders returns the branch that has the reservation and the one that decided the
-// race. Either may be nil. Every child must have completed.
-func (r *Race) Leaders() (reserved, first *Holder) { return r.reserved, r.first }

@@ -113,6 +113,13 @@ func (p *Pile[T]) Fail(err error) {
 
 // Err returns what must not be lost, or nil.
 func (p *Pile[T]) Err() error {
+	if p.undelivered == nil && p.errs == nil {
+		return nil
+	}
+	return p.joined()
+}
+
+func (p *Pile[T]) joined() error {
 	if p.undelivered == nil {
 		return fault.Join(p.errs...)
 	}

@@ -18,6 +18,9 @@ func (w *Watch) OpenOwner(e env.Env) env.Env {
 	return e.WithClaim(env.Claim(w.holder.OpenOwning(claim.Ref(e.Claim()))))
 }
 
+// Env returns again what Open did, for an adaptor that has kept only its own environment.
+func (w *Watch) Env(own env.Env) env.Env { return own.WithClaim(env.Claim(w.holder.Ref())) }
+
 // OpenEarly is Open for an adaptor that keeps no environment, and so calls Child for each query.
 func (w *Watch) OpenEarly() { w.holder.OpenEarly() }
 
@@ -29,7 +32,10 @@ func (w *Watch) Child(e env.Env) env.Env {
 // Kept reports whether no hop may drop the child's result.
 func (w *Watch) Kept() bool { return w.holder.Receipt().Kept() }
 
-// Close returns the receipt for the child's result.
+// Receipt returns the receipt for the child's result.
+func (w *Watch) Receipt() claim.Receipt { return w.holder.Receipt() }
+
+// Close is like Receipt, and lets go of the disposal.
 func (w *Watch) Close() claim.Receipt { return w.holder.Close() }
 
 // Above returns the claim that w was opened under.

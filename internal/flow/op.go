@@ -11,6 +11,7 @@ import (
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/list"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
+	"github.com/coio-go/senders/internal/where"
 )
 
 var errNilSender = errors.New("a function returned a nil sender for an item")
@@ -69,7 +70,7 @@ func (o *Op[T]) Start(s *Scope, sender exec.Sender[T]) {
 	if s.halted {
 		o.signal(s.stop)
 	}
-	o.onLoop = !r.affine && r.loop != nil && exec.AttributesOf(sender).OnValue == r.loop.Scheduler()
+	o.onLoop = !r.affine && r.loop != nil && where.Value(sender) == r.loop.Scheduler()
 	o.state.Store(starting)
 	r.starting = &o.operation
 	if sender == nil {

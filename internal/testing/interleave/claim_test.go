@@ -37,7 +37,6 @@ func (k *taker) Retry() {
 func openRace(above claim.Ref) *claim.Race {
 	race := new(claim.Race)
 	race.Open(above)
-	race.Started()
 	return race
 }
 
@@ -56,7 +55,7 @@ func TestOneOfTwoTakersAndADeciderWins(t *testing.T) {
 				}
 				w.Go("decider", decider.then)
 				w.Finally(func() {
-					reserved, _ := inner.Leaders()
+					reserved := inner.Close()
 					for _, k := range takers {
 						must(k.took+k.lost == 1, "a taker did not get one answer")
 						must(k.took == 1 == (reserved == &k.holder), "the race does not know who took")
