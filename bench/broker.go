@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 )
 
 const (
@@ -25,43 +26,45 @@ const (
 
 // The cost of a delivery is the broker's CPU time for one line to one subscriber.
 func brokerRows() (rows []row) {
-	add := func(name, unit string, target float64, secure bool, cost func(*brokerRun) sample) {
-		measured := func(label, pkg string) side {
-			return side{label, func() sample {
-				dir := must(os.MkdirTemp("", "bench"))
-				defer func() { check(os.RemoveAll(dir)) }()
-				r := startBroker(dir, pkg, secure)
-				defer r.stop()
-				return cost(r)
-			}}
-		}
-		rows = append(rows, row{
-			name: name, unit: unit, target: target,
-			ours:  measured("ours", "github.com/coio-go/senders/examples/broker"),
-			peers: []side{measured("its twin", "github.com/coio-go/senders/bench/broker")},
-		})
-		if unit == "" { // It is a time.
-			rows[len(rows)-1].floor = measured("a write to each client in turn", "github.com/coio-go/senders/bench/broker/bare")
-		}
-	}
+	const examples, bench = "github.com/coio-go/senders/examples/", "github.com/coio-go/senders/bench/"
 	for _, transport := range []string{"TCP", "TLS"} {
-		secure := transport == "TLS"
-		add("Broker, a delivery over "+transport+", lines one at a time", "", 1.5, secure, func(r *brokerRun) sample { return r.deliveryCost(1) })
-		add(fmt.Sprintf("Broker, a delivery over %s, in bursts of %d", transport, burstLength), "", 1.5, secure, func(r *brokerRun) sample { return r.deliveryCost(burstLength) })
+		for _, lines := range []int{1, burstLength} {
+			delivering := func(label, pkg string) side {
+				return side{name: label, begin: func() session { return startBroker(pkg, transport).deliveries(lines) }}
+			}
+			pace := "lines one at a time"
+			if lines > 1 {
+				pace = fmt.Sprint("in bursts of ", lines)
+			}
+			rows = append(rows, row{
+				name: "Broker, a delivery over " + transport + ", " + pace, target: 1.5,
+				ours: delivering("ours", examples+"broker"), peers: []side{delivering("its twin", bench+"broker")},
+				floor: delivering("a write to each client in turn", bench+"broker/bare"),
+			})
+		}
 	}
-	add("Broker, memory of an idle subscriber over TCP", "B", 3, false, (*brokerRun).idleCost)
-	add("Broker, memory of an idle subscriber over TLS", "B", 0, true, (*brokerRun).idleCost)
-	return rows
+	idleRow := func(transport string, target float64) row {
+		idle := func(label, pkg string) side {
+			return side{name: label, sample: func() sample { return startBroker(pkg, transport).idleCost() }}
+		}
+		return row{
+			name: "Broker, memory of an idle subscriber over " + transport, unit: "B", target: target,
+			ours: idle("ours", examples+"broker"), peers: []side{idle("its twin", bench+"broker")},
+		}
+	}
+	return append(rows, idleRow("TCP", 3), idleRow("TLS", 0))
 }
 
 // A brokerRun is a broker's process, and its clients in one room.
 type brokerRun struct {
 	*process
+	dir     string // of its program and its key
 	secure  bool
 	clients []net.Conn
 }
 
-func startBroker(dir, pkg string, secure bool) *brokerRun {
+func startBroker(pkg, transport string) *brokerRun {
+	dir, secure := must(os.MkdirTemp("", "bench")), transport == "TLS"
 	identity, cert := filepath.Join(dir, "identity.pem"), tlsConfig().Certificates[0]
 	check(os.WriteFile(identity, append(
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]}),
@@ -73,7 +76,7 @@ func startBroker(dir, pkg string, secure bool) *brokerRun {
 	if secure {
 		p.address = tlsAddress
 	}
-	return &brokerRun{process: p, secure: secure}
+	return &brokerRun{process: p, dir: dir, secure: secure}
 }
 
 func (r *brokerRun) stop() {
@@ -81,6 +84,7 @@ func (r *brokerRun) stop() {
 	for _, c := range r.clients {
 		_ = c.Close() // There is no one to hear a close_notify.
 	}
+	check(os.RemoveAll(r.dir))
 }
 
 func (r *brokerRun) join(clients int) {
@@ -129,17 +133,19 @@ func (r *brokerRun) exchange(lines int, more func() bool) (deliveries int) {
 	return deliveries
 }
 
-func (r *brokerRun) deliveryCost(lines int) sample {
+func (r *brokerRun) deliveries(lines int) session {
 	r.join(roomSize)
-	end := wallClock() + networkTime()/8
-	inTime := func() bool { return wallClock() < end }
-	r.exchange(lines, inTime)
-	end = wallClock() + networkTime()
-	return r.costOf(func() int { return r.exchange(lines, inTime) })
+	exchangeFor := func(d time.Duration) int {
+		end := wallClock() + d
+		return r.exchange(lines, func() bool { return wallClock() < end })
+	}
+	exchangeFor(networkTime() / 8)
+	return session{func(d time.Duration) sample { return r.costOf(func() int { return exchangeFor(d) }) }, r.stop}
 }
 
 // idleCost gives the heap and stack of a subscriber that has had one line.
 func (r *brokerRun) idleCost() sample {
+	defer r.stop()
 	before, _ := r.ask("settle")
 	r.join(idleSubscribers)
 	r.exchange(1, func() bool { return false })

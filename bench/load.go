@@ -18,8 +18,8 @@ type load struct {
 	poller    *epoll
 	flights   map[int32]*flight
 	request   []byte
-	reply     []byte // scratch of the reply's length
-	latencies []float64
+	reply     []byte     // scratch of the reply's length
+	latencies *[]float64 // if set, it is given that of each exchange
 }
 
 // A flight is one connection's exchange.
@@ -56,9 +56,8 @@ func (l *load) close() {
 
 // run keeps every connection busy for d, and at least for one exchange. It
 // returns how many exchanges there were.
-func (l *load) run(d time.Duration) int {
+func (l *load) run(d time.Duration) (exchanges int) {
 	defer pin(1)()
-	l.latencies = l.latencies[:0]
 	end := wallClock() + d
 	for fd, f := range l.flights {
 		l.begin(fd, f, wallClock())
@@ -70,7 +69,10 @@ func (l *load) run(d time.Duration) int {
 				continue
 			}
 			now := wallClock()
-			l.latencies = append(l.latencies, float64(now-f.began))
+			exchanges++
+			if l.latencies != nil {
+				*l.latencies = append(*l.latencies, float64(now-f.began))
+			}
 			if now < end {
 				l.begin(e.Fd, f, now)
 			} else {
@@ -79,7 +81,7 @@ func (l *load) run(d time.Duration) int {
 			}
 		}
 	}
-	return len(l.latencies)
+	return exchanges
 }
 
 func (l *load) begin(fd int32, f *flight, now time.Duration) {

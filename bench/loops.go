@@ -94,8 +94,8 @@ func loopRows() []row {
 			peers: []side{timed("time.AfterFunc", goTimers)},
 		},
 		{
-			name: "Lateness of a 100 µs wait", target: 10, ours: side{"ours", loopLateness},
-			peers: []side{{"time.Sleep", func() sample { return lateness(time.Sleep) }}},
+			name: "Lateness of a 100 µs wait", target: 10, ours: side{name: "ours", sample: loopLateness},
+			peers: []side{{name: "time.Sleep", sample: func() sample { return lateness(time.Sleep) }}},
 		},
 		{
 			name: "Post from another goroutine", target: 1, ours: timed("ours", postToLoop),

@@ -19,7 +19,19 @@ type sample struct {
 type side struct {
 	name   string
 	sample func() sample
+	// begin, in place of sample, is for a side that is slow to set up, as a server is. All of a
+	// row's sides have one or none.
+	begin func() session
 }
+
+// A session is a side that has been set up and warmed up.
+type session struct {
+	measure func(time.Duration) sample
+	end     func()
+}
+
+// A machine's speed changes several times a second, so sessions take this many short turns in a round.
+const turns = 9
 
 // A row is one piece of work, done our way and our peers'.
 type row struct {
@@ -41,18 +53,12 @@ type result struct {
 
 func measure(r row) result {
 	sides := append([]side{r.ours}, r.peers...)
-	if r.floor.sample != nil {
+	if r.floor.name != "" {
 		sides = append(sides, r.floor)
 	}
 	costs, allocs := make([][]float64, len(sides)), make([][]float64, len(sides))
 	for round := range *rounds {
-		for k := range sides {
-			i := (k + round) % len(sides) // No side always goes first.
-			s := sample{math.NaN(), math.NaN()}
-			if selected(*onlySide, sides[i].name) {
-				runtime.GC()
-				s = sides[i].sample()
-			}
+		for i, s := range measureRound(sides, round) {
 			costs[i], allocs[i] = append(costs[i], s.cost), append(allocs[i], s.allocs)
 		}
 	}
@@ -71,6 +77,31 @@ func measure(r row) result {
 		slices.Sort(res.ratios)
 	}
 	return res
+}
+
+// measureRound returns a sample of each side. No side always goes first.
+func measureRound(sides []side, round int) []sample {
+	samples, sessions := make([]sample, len(sides)), make([]session, len(sides))
+	for k := range sides {
+		switch i := (k + round) % len(sides); {
+		case !selected(*onlySide, sides[i].name):
+			samples[i] = sample{math.NaN(), math.NaN()}
+		case sides[i].begin != nil:
+			sessions[i] = sides[i].begin()
+			defer sessions[i].end()
+		default:
+			runtime.GC()
+			samples[i] = sides[i].sample()
+		}
+	}
+	for k := range turns * len(sides) {
+		if i := (k + round) % len(sides); sessions[i].measure != nil {
+			s := sessions[i].measure(networkTime() / turns)
+			samples[i].cost += s.cost / turns
+			samples[i].allocs += s.allocs / turns
+		}
+	}
+	return samples
 }
 
 func median(values []float64) float64 { return quantile(values, 0.5) }
@@ -92,7 +123,7 @@ func wallClock() time.Duration { return time.Since(programStart) }
 // metered is like timed, on the given clock.
 func metered(name string, run func(n int), clock func() time.Duration) side {
 	n := 0
-	return side{name, func() sample {
+	return side{name: name, sample: func() sample {
 		if n == 0 {
 			run(1) // What happens only once must not pass for the cost of an operation.
 		}
@@ -112,7 +143,7 @@ func metered(name string, run func(n int), clock func() time.Duration) side {
 
 // per returns s with its figures divided among the items of one operation.
 func (s side) per(items int) side {
-	return side{s.name, func() sample {
+	return side{name: s.name, sample: func() sample {
 		whole := s.sample()
 		return sample{whole.cost / float64(items), whole.allocs / float64(items)}
 	}}

@@ -25,8 +25,32 @@ func networkTime() time.Duration { return 3 * *sampleTime }
 
 // served returns the side that cost measures on the named server, on one core.
 func served(label, name string, cost func(serverSpec) sample) side {
-	spec := serverSpec{name: name, context: *contextName, cores: 1, size: usualBuffer}
-	return side{label, func() sample { return cost(spec) }}
+	return side{name: label, sample: func() sample { return cost(usualSpec(name)) }}
+}
+
+func usualSpec(name string) serverSpec {
+	return serverSpec{name: name, context: *contextName, cores: 1, size: usualBuffer}
+}
+
+// loaded is like served, for the CPU time of a server under the load that connect makes.
+func loaded(label string, spec serverSpec, connect func(address string) *load) side {
+	return side{name: label, begin: func() session {
+		p := start(spec)
+		l := connect(p.address)
+		l.run(networkTime() / 8)
+		return session{
+			measure: func(d time.Duration) sample { return p.costOf(func() int { return l.run(d) }) },
+			end: func() {
+				l.close()
+				p.stop()
+			},
+		}
+	}}
+}
+
+// echoes connects that many clients, which send messages of that size.
+func echoes(conns, size int) func(address string) *load {
+	return func(address string) *load { return newLoad(address, conns, make([]byte, size), size) }
 }
 
 // echoRows compare an echo server in tasks with one on package net.
@@ -37,11 +61,9 @@ func echoRows() (rows []row) {
 	}{{"epoll", 1.2}, {"io_uring", 1.3}} {
 		for _, conns := range []int{1, usualConns, manyConns} {
 			echo := func(label, name string) side {
-				return served(label, name, func(spec serverSpec) sample {
-					spec.context = driver.name
-					p := start(spec)
-					return loadCost(p, echoLoad(p, conns, shortMessage))
-				})
+				spec := usualSpec(name)
+				spec.context = driver.name
+				return loaded(label, spec, echoes(conns, shortMessage))
 			}
 			r := row{
 				name: fmt.Sprintf("Echo in tasks on %s, connections: %d", driver.name, conns), target: driver.target,
@@ -58,7 +80,10 @@ func echoRows() (rows []row) {
 
 // The cost of each row but those of memory is CPU time, in the server alone.
 func ioRows() []row {
-	echo := func(label, name string) side { return served(label, name, echoCost) }
+	echo := func(label, name string) side { return loaded(label, usualSpec(name), echoes(usualConns, shortMessage)) }
+	web := func(label, name string) side {
+		return loaded(label, usualSpec(name), func(address string) *load { return httpLoad(address, usualConns) })
+	}
 	idleNet := []side{served("net", "net", idleCost)}
 	return []row{
 		{name: "TCP echo, 64 B, 256 connections, beside gnet", target: 1.25, ours: echo("ours", "tasks"), peers: []side{echo("gnet", "gnet")}, floor: echo("a bare epoll loop", "bare")},
@@ -68,33 +93,11 @@ func ioRows() []row {
 		{name: "UDP echo, 64 B datagrams in batches", target: 2, ours: served("ours", "udp", udpEchoCost), peers: []side{served("net.UDPConn", "net udp", udpEchoCost)}},
 		fileRow("Random 4 KiB reads on io_uring, direct", os.O_RDONLY|unix.O_DIRECT, 2),
 		fileRow("Random 4 KiB reads on io_uring, cached", os.O_RDONLY, 1),
-		{name: "net/http over NetListener", target: 0.9, ours: served("ours", "http", httpCost), peers: []side{served("net", "net http", httpCost)}},
-		{name: "A net round trip beside busy work, on one core", ours: side{"ours", besideBusyLoop}, peers: []side{{"a goroutine", besideBusyGoroutine}}},
+		{name: "net/http over NetListener", target: 0.9, ours: web("ours", "http"), peers: []side{web("net", "net http")}},
+		{name: "A net round trip beside busy work, on one core", ours: side{name: "ours", sample: besideBusyLoop}, peers: []side{{name: "a goroutine", sample: besideBusyGoroutine}}},
 		{name: "TLS echo in a task", target: 1.1, ours: served("ours", "In TLS", tlsEchoCost), peers: []side{served("net", "net TLS", tlsEchoCost)}},
 		{name: "Proxy, for each MiB copied", target: 1, ours: served("ours", "proxy", proxyCost), peers: []side{served("net", "net proxy", proxyCost)}},
 	}
-}
-
-// loadCost warms a server up, measures it under l and ends both.
-func loadCost(p *process, l *load) sample {
-	defer p.stop()
-	defer l.close()
-	l.run(networkTime() / 8)
-	return p.costOf(func() int { return l.run(networkTime()) })
-}
-
-func echoLoad(p *process, conns, size int) *load {
-	return newLoad(p.address, conns, make([]byte, size), size)
-}
-
-func echoCost(spec serverSpec) sample {
-	p := start(spec)
-	return loadCost(p, echoLoad(p, usualConns, shortMessage))
-}
-
-func httpCost(spec serverSpec) sample {
-	p := start(spec)
-	return loadCost(p, httpLoad(p.address, usualConns))
 }
 
 // idleCost gives the heap and stack of a connection that has echoed one message.
@@ -102,7 +105,7 @@ func idleCost(spec serverSpec) sample {
 	p := start(spec)
 	defer p.stop()
 	before, _ := p.ask("settle")
-	l := echoLoad(p, idleConns, shortMessage)
+	l := echoes(idleConns, shortMessage)(p.address)
 	defer l.close()
 	l.run(0)
 	after, _ := p.ask("settle")
@@ -133,23 +136,27 @@ func echoGrid() *table {
 	return t
 }
 
-// echoCells gives each server's CPU time for an echo, then its median and 99th
-// percentile latency.
+// echoCells gives the figures of net, which is the first of specs, and then of each other
+// server, measured beside it.
 func echoCells(specs []serverSpec, cores, conns, size int) []string {
-	figures := make([][3][]float64, len(specs))
-	for range *rounds {
-		for i, spec := range specs {
-			spec.cores, spec.size = cores, max(size, usualBuffer)
-			p := start(spec)
-			l := echoLoad(p, conns, size)
-			for k, v := range []float64{loadCost(p, l).cost, median(l.latencies), quantile(l.latencies, 0.99)} {
-				figures[i][k] = append(figures[i][k], v)
-			}
-		}
+	latencies := make([][]float64, len(specs))
+	server := func(i int) side {
+		spec := specs[i]
+		spec.cores, spec.size = cores, max(size, usualBuffer)
+		return loaded(spec.name, spec, func(address string) *load {
+			l := echoes(conns, size)(address)
+			l.latencies = &latencies[i]
+			return l
+		})
 	}
-	cells := make([]string, len(specs))
-	for i, f := range figures {
-		cells[i] = "**" + duration(median(f[0])) + "** " + duration(median(f[1])) + " / " + duration(median(f[2]))
+	cells, netCosts := make([]string, len(specs)), []float64(nil)
+	for i := 1; i < len(specs); i++ {
+		measured := measure(row{ours: server(i), peers: []side{server(0)}})
+		cells[i], netCosts = fmt.Sprintf("**%.2fx**", median(measured.ratios)), append(netCosts, measured.medians[1].cost)
+	}
+	cells[0] = "**" + duration(median(netCosts)) + "**"
+	for i, l := range latencies {
+		cells[i] += " " + duration(median(l)) + " / " + duration(quantile(l, 0.99))
 	}
 	return cells
 }

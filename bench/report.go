@@ -58,7 +58,7 @@ func (r result) peerCosts() string {
 }
 
 func (r result) floorCost() string {
-	if r.floor.sample == nil {
+	if r.floor.name == "" {
 		return ""
 	}
 	return r.floor.name + " " + r.cost(1+len(r.peers))

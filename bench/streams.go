@@ -154,7 +154,7 @@ const etlLines = 20_000
 // etl returns the side that builds a program and times it from start to exit. Its service
 // is in this process, and answers at once.
 func etl(name, program string) side {
-	return side{name, func() sample {
+	return side{name: name, sample: func() sample {
 		dir := must(os.MkdirTemp("", "etl"))
 		defer func() { check(os.RemoveAll(dir)) }()
 		binary, input := filepath.Join(dir, "etl"), filepath.Join(dir, "input")

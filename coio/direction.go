@@ -53,6 +53,7 @@ type direction struct {
 	spare    spareTransfer
 	whole    whole[Writer]
 	waiter   callWaiter
+	polled   *polledCall // made on demand
 	timedOut error
 }
 
@@ -74,11 +75,11 @@ func (d *direction) read(t *task.Task, r Reader, buf []byte) (int, error) {
 		return 0, nil
 	}
 	if c, ok := r.(*Conn); ok && t == nil {
-		switch n, err := c.try(driver.Read, buf); {
-		case err == nil && n == 0:
+		switch n, done, err := d.onGoroutine(c, driver.Read, buf); {
+		case done && err == nil && n == 0:
 			return 0, io.EOF
-		case !errors.Is(err, driver.ErrWouldBlock):
-			return n, d.object.fail(d.name, err)
+		case done:
+			return n, err
 		}
 	}
 	return d.run(t, d.spare.read(r, buf))
@@ -91,9 +92,9 @@ func (d *direction) write(t *task.Task, w Writer, buf []byte) (written int, err 
 	}
 	defer d.leave()
 	if c, ok := w.(*Conn); ok && t == nil && len(buf) > 0 {
-		written, err = c.try(driver.Write, buf)
-		if err != nil && !errors.Is(err, driver.ErrWouldBlock) {
-			return 0, d.object.fail(d.name, err)
+		var done bool
+		if written, done, err = d.onGoroutine(c, driver.Write, buf); done {
+			return written, d.cutShort(err, len(buf)-written)
 		}
 	}
 	if written == len(buf) {
@@ -103,6 +104,22 @@ func (d *direction) write(t *task.Task, w Writer, buf []byte) (written int, err 
 	n, err := d.run(t, &d.whole)
 	written += n
 	return written, d.cutShort(err, len(buf)-written)
+}
+
+// onGoroutine does as much of a call as it can without the loop, and reports whether that was all.
+func (d *direction) onGoroutine(c *Conn, op driver.Op, buf []byte) (moved int, done bool, err error) {
+	if d.polled == nil { // Many a direction never has to wait.
+		moved, err = c.try(op, buf)
+		if !errors.Is(err, driver.ErrWouldBlock) && (err != nil || op == driver.Read || moved == len(buf)) {
+			return moved, true, d.object.fail(d.name, err)
+		} else if !c.mayPoll() {
+			return moved, false, nil
+		} else if err := d.beginPolling(c, op); err != nil {
+			return moved, true, d.object.fail(d.name, err)
+		}
+	}
+	n, err := d.polled.run(buf[moved:])
+	return moved + n, true, err
 }
 
 // cutShort returns the error of a write that left so many bytes unwritten. If that was for

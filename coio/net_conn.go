@@ -42,12 +42,12 @@ func mustHaveTask(t *task.Task) {
 // as net/http and gRPC need. Its calls block, so a task must use [Conn.In]
 // instead. They allocate nothing, and Write and the deadlines are as for In.
 //
-// A call that need not wait is made by the calling goroutine. One that must wait
-// is handed to c's context, and ends only on a turn of that, even at a deadline
-// or Close. So keep the context running, as a [backend.Group] or a work guard
-// does. Once it is stopped, calls fail with an error that matches
-// [exec.ErrStopped], and once it is closed, [backend.ErrClosed]. A call that is made
-// on that context, and would wait for it, fails with [backend.ErrRunning].
+// On Unix, Read and Write wait in Go's poller, and cost what those of package net do.
+// Elsewhere, and for sendfile(2), a call that must wait is handed to c's context, and
+// ends only on a turn of that, even at a deadline or Close. So keep the context running,
+// as a [backend.Group] or a work guard does. Once it is stopped, calls fail with an error
+// that matches [exec.ErrStopped], and once it is closed, [backend.ErrClosed]. A call that
+// is made on that context, and would hold it up, fails with [backend.ErrRunning].
 func (c *Conn) NetConn() net.Conn { return &goroutineConn{netConn{c.duplex(), c, nil}} }
 
 type netConn struct {
@@ -84,8 +84,13 @@ func (c *Conn) try(op driver.Op, buf []byte) (int, error) {
 		return 0, loop.ErrHandleClosed
 	}
 	defer h.Release()
+	return c.tryHeld(op, buf)
+}
+
+// tryHeld is try for a caller that holds the descriptor open.
+func (c *Conn) tryHeld(op driver.Op, buf []byte) (int, error) {
 	if op == driver.Read {
 		return c.readAtOnce(buf)
 	}
-	return h.System().TryWrite(&h.Handle, buf)
+	return c.handle.System().TryWrite(&c.handle.Handle, buf)
 }

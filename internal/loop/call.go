@@ -129,20 +129,16 @@ func (c *Call) finish() {
 
 // busyFlag returns the flag that c holds from Submit to Finish, or nil if it needs
 // none. Two reads or two writes on a stream would shuffle its bytes.
-func (c *Call) busyFlag() *bool {
-	switch h := c.handle; {
-	case h.Kind == driver.File || c.Op == driver.Send:
+func (c *Call) busyFlag() *atomic.Bool {
+	if c.handle.Kind == driver.File || c.Op == driver.Send {
 		return nil
-	case c.Op.Inbound():
-		return &h.busy[0]
-	default:
-		return &h.busy[1]
 	}
+	return c.handle.Busy(c.Op)
 }
 
 func (c *Call) setBusy(busy bool) {
 	if flag := c.busyFlag(); flag != nil {
-		*flag = busy
+		flag.Store(busy)
 	}
 }
 
@@ -159,7 +155,7 @@ func (c *Call) submit() (done bool) {
 	}
 	c.Together = h.Kind == driver.File && c.Op == driver.Read && l.ReadsTogether(c.Buf)
 	switch busy := c.busyFlag(); {
-	case busy != nil && *busy:
+	case busy != nil && busy.Load():
 		c.Err = ErrBusy
 	case (c.Op == driver.Read || c.Op == driver.Write) && len(c.Buf) == 0:
 	case !h.MayTry(c.Op.Inbound()):

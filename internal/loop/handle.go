@@ -3,6 +3,8 @@ package loop
 import (
 	"errors"
 	"fmt"
+	"os"
+	"sync"
 
 	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
@@ -30,11 +32,12 @@ type Handle struct {
 	Closer interface{ CloseDescriptor(*Handle) error }
 
 	loop  *Loop
-	state atomic.Int32 // handleClosed, plus oneUser for each user
-	busy  [2]bool      // by direction; consumer only
+	state atomic.Int32   // handleClosed, plus oneUser for each user
+	busy  [2]atomic.Bool // by direction
 	// afterStop counts, by direction, the operations since the loop's stop request.
 	afterStop [2]stopBudget
 	leftovers atomic.Pointer[leftovers] // made on demand
+	file      atomic.Pointer[os.File]   // likewise
 }
 
 const (
@@ -66,7 +69,32 @@ func (l *Loop) Attach(h *Handle, fd driver.FD, kind driver.Kind) error {
 }
 
 // TakeOver makes h the owner of the descriptor that closed has given to its Closer.
-func (h *Handle) TakeOver(closed *Handle) { h.Handle, h.loop = closed.Handle, closed.loop }
+func (h *Handle) TakeOver(closed *Handle) {
+	h.Handle, h.loop = closed.Handle, closed.loop
+	h.file.Store(closed.file.Load())
+}
+
+// makingFile is locked while any handle makes its file, since a spare one would close the descriptor.
+var makingFile sync.Mutex
+
+// File returns the descriptor, which must be the system's and be held open, as a file of Go's
+// poller. h then closes it through that file, which also does so if it is collected.
+func (h *Handle) File() *os.File {
+	makingFile.Lock()
+	defer makingFile.Unlock()
+	if h.file.Load() == nil {
+		h.file.Store(os.NewFile(uintptr(h.FD), "socket"))
+	}
+	return h.file.Load()
+}
+
+// Busy returns the flag that is set while an operation waits in op's direction.
+func (h *Handle) Busy(op driver.Op) *atomic.Bool {
+	if op.Inbound() {
+		return &h.busy[0]
+	}
+	return &h.busy[1]
+}
 
 // Loop returns the loop that h belongs to.
 func (h *Handle) Loop() *Loop { return h.loop }
@@ -119,6 +147,9 @@ func (h *Handle) Close() error {
 func (h *Handle) closeDescriptor() error {
 	if h.Closer != nil {
 		return h.Closer.CloseDescriptor(h)
+	}
+	if file := h.file.Load(); file != nil {
+		return file.Close()
 	}
 	return h.loop.io.Release(h.FD, h.Kind)
 }

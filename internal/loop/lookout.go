@@ -14,16 +14,25 @@ type lookout struct {
 	period atomic.Uint64 // of Patience; written under mu
 
 	mu           sync.Mutex
-	older, newer []chan<- struct{} // of the last period and of this one
+	older, newer []Nudger // of the last period and of this one
 	running      bool
 	completions  int64 // as of this period's beginning
 }
 
+// A Nudger is a goroutine that waits, and may be holding up a loop.
+type Nudger interface {
+	// Nudge has it find out, by [Beneath]. It must not block.
+	Nudge()
+}
+
+// A Listing spares a [Nudger] that waits often the lookout's lock.
+type Listing struct{ period uint64 } // plus one
+
 // A Blocker is a goroutine's way to block for a loop. It is for one at a time.
 type Blocker struct {
-	wake   chan struct{}
-	done   atomic.Bool
-	listed uint64 // the period in which the lookout was given wake, plus one
+	wake    chan struct{}
+	done    atomic.Bool
+	listing Listing
 }
 
 // Init comes before any other use.
@@ -32,21 +41,20 @@ func (b *Blocker) Init() { b.wake = make(chan struct{}, 1) }
 // Unblock ends the present or the next Wait.
 func (b *Blocker) Unblock() {
 	b.done.Store(true)
-	signal(b.wake)
+	b.Nudge()
 }
 
-func signal(ch chan<- struct{}) {
+// Nudge implements [Nudger].
+func (b *Blocker) Nudge() {
 	select {
-	case ch <- struct{}{}:
+	case b.wake <- struct{}{}:
 	default:
 	}
 }
 
 // Wait returns true after Unblock, or false if the caller turns out to be holding up l.
 func (b *Blocker) Wait(l *Loop) bool {
-	if b.listed != l.lookout.period.Load()+1 {
-		b.listed = l.watchFor(b.wake) + 1
-	}
+	l.NudgeIfStuck(&b.listing, b)
 	for {
 		<-b.wake
 		if b.done.Swap(false) {
@@ -58,16 +66,18 @@ func (b *Blocker) Wait(l *Loop) bool {
 	}
 }
 
-// watchFor has wake signalled if l is stuck in this period or the next, and returns the period.
-func (l *Loop) watchFor(wake chan<- struct{}) uint64 {
+// NudgeIfStuck has n nudged if l is stuck in this period or the next.
+func (l *Loop) NudgeIfStuck(listing *Listing, n Nudger) {
 	k := &l.lookout
+	if listing.period == k.period.Load()+1 {
+		return
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.newer = append(k.newer, wake)
+	k.newer, listing.period = append(k.newer, n), k.period.Load()+1
 	if !k.running {
 		l.beginPeriod()
 	}
-	return k.period.Load()
 }
 
 // beginPeriod needs the lookout's lock.
@@ -82,8 +92,8 @@ func (l *Loop) endPeriod() {
 	defer k.mu.Unlock()
 	k.period.Add(1)
 	if l.published.completions.Load() == k.completions && !l.inbox.isAsleep() {
-		for _, wake := range slices.Concat(k.older, k.newer) {
-			signal(wake)
+		for _, n := range slices.Concat(k.older, k.newer) {
+			n.Nudge()
 		}
 	}
 	clear(k.older)

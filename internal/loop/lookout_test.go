@@ -21,11 +21,12 @@ func TestLookoutTellsNoOneOfALoopThatSleeps(t *testing.T) {
 		l := newTimeLoop()
 		l.WorkStarted()
 		go func() { _, _ = l.Run() }()
-		wake := make(chan struct{}, 1)
-		l.watchFor(wake)
+		var b Blocker
+		b.Init()
+		l.NudgeIfStuck(&b.listing, &b)
 		time.Sleep(10 * Patience)
-		if len(wake) > 0 || l.lookout.period.Load() != 2 {
-			t.Errorf("%d signals in %d periods, want none in 2", len(wake), l.lookout.period.Load())
+		if len(b.wake) > 0 || l.lookout.period.Load() != 2 {
+			t.Errorf("%d signals in %d periods, want none in 2", len(b.wake), l.lookout.period.Load())
 		}
 		l.WorkFinished()
 	})

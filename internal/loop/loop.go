@@ -52,8 +52,9 @@ type Loop struct {
 	watch      *stall.Watch // nil unless stalls are reported
 
 	timers    timerSet
-	guards    atomic.Int64 // WorkStarted less WorkFinished
+	guards    atomic.Int64 // WorkStarted less WorkFinished, plus onePolledCall for each of those
 	wakesMade atomic.Uint32
+	held      atomic.Bool // the consumer had holds when it last went to sleep
 	stop      env.StopSource
 	afterStop stopBudget
 	published published
@@ -180,12 +181,26 @@ func (l *Loop) WorkStarted() { l.guards.Add(1) }
 
 // WorkFinished balances one WorkStarted.
 func (l *Loop) WorkFinished() {
-	switch left := l.guards.Add(-1); {
-	case left == 0:
-		l.rouse()
-	case left < 0:
+	left := l.guards.Add(-1)
+	if int32(left) < 0 {
 		l.guards.Add(1)
 		panic("backend: broken rule: each WorkFinished balances one WorkStarted")
+	}
+	l.rouseIfLast(left)
+}
+
+const onePolledCall = 1 << 32
+
+// PolledCallStarted is WorkStarted for I/O that waits in Go's poller.
+func (l *Loop) PolledCallStarted() { l.guards.Add(onePolledCall) }
+
+// PolledCallFinished balances one PolledCallStarted.
+func (l *Loop) PolledCallFinished() { l.rouseIfLast(l.guards.Add(-onePolledCall)) }
+
+// rouseIfLast spares a consumer with holds, which would wake only to sleep again.
+func (l *Loop) rouseIfLast(guardsLeft int64) {
+	if guardsLeft == 0 && !l.held.Load() {
+		l.rouse()
 	}
 }
 

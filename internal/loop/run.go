@@ -181,7 +181,11 @@ func (l *Loop) sleep(now int64, mayFindIO bool) (err error) {
 		return nil
 	}
 	// Whatever may end the sleep is read after the mark is set: see rouse.
-	timeout := l.timers.beginSleep(now, l.holds == 0)
+	held := l.holds > 0
+	if l.held.Load() != held {
+		l.held.Store(held)
+	}
+	timeout := l.timers.beginSleep(now, !held)
 	if (timeout != driver.Forever || !l.Idle()) && !l.mustCancelCalls() {
 		err = l.driver.Wait(l.pace.allow(l.check.limit(now, timeout), mayFindIO))
 	}

@@ -38,7 +38,7 @@ func (l *Loop) Stats() Stats {
 	return Stats{
 		QueueDepth:  l.inbox.count() + int(l.published.ready.Load()),
 		Timers:      l.timers.count(),
-		PendingIO:   int(l.published.pendingIO.Load()),
+		PendingIO:   int(l.published.pendingIO.Load() + l.guards.Load()/onePolledCall),
 		Completions: uint64(l.published.completions.Load()),
 	}
 }

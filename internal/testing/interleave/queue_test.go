@@ -83,6 +83,17 @@ func TestRunOutlastsAGuardThatIsTradedForATimerAndBack(t *testing.T) {
 	})
 }
 
+func TestLastGuardEndsRunAfterASleepWithAHold(t *testing.T) {
+	explore(t, func(w *world) {
+		l, _ := newLoop()
+		l.PolledCallStarted()
+		l.Hold()
+		w.Go("consumer", func() { run(l) })
+		w.Go("holder", func() { l.Schedule().Connect(&receiver[exec.Unit]{then: l.Unhold}).Start() })
+		w.Go("caller", l.PolledCallFinished)
+	})
+}
+
 func TestWithdrawingTheLastTimerEndsRun(t *testing.T) {
 	explore(t, func(w *world) {
 		l, _ := newLoop()
