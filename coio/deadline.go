@@ -17,8 +17,9 @@ type deadline struct {
 	at          time.Time
 	timer       *time.Timer
 	armed       bool
-	waiting     bool // between begin and end
-	interrupted bool // the call that waits has been asked to stop
+	waiting     bool        // between begin and end
+	interrupted bool        // the call that waits has been asked to stop
+	polled      *polledCall // the call that waits, if that has no token
 	link        env.StopLink
 }
 
@@ -47,13 +48,24 @@ func (d *deadline) begin(parent, cancel env.StopToken) env.StopToken {
 	return token
 }
 
+// beginPolled is begin for p, which is interrupted at the deadline.
+func (d *deadline) beginPolled(p *polledCall) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.waiting, d.polled = true, p
+	d.enforce()
+}
+
 // end follows the call's completion, and reports whether d asked it to stop.
 func (d *deadline) end() (interrupted bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.waiting = false
 	d.disarm()
-	d.link.Close()
+	if d.polled == nil {
+		d.link.Close()
+	}
+	d.polled = nil
 	return d.interrupted
 }
 
@@ -65,6 +77,8 @@ func (d *deadline) enforce() {
 		return
 	}
 	switch left := time.Until(d.at); {
+	case left <= 0 && d.polled != nil:
+		d.polled.interrupt()
 	case left <= 0:
 		d.interrupted = true
 		d.link.RequestStop()

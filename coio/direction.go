@@ -43,17 +43,19 @@ func (d *duplex) SetDeadline(at time.Time) error {
 // an ordinary goroutine. They only pass a task on to [task.Try], which first checks that
 // the caller is its body.
 type direction struct {
-	object   *object
-	name     string // of the operation, for errors
+	object *object
+	name   string // of the operation, for errors
+
+	lock   callLock      // held for the whole of a call, and guards all but deadline
+	cancel env.StopToken // the object's, as of the call's beginning
+	polled *polledCall   // made on demand
+
 	deadline deadline
 
-	lock callLock // held for the whole of a call
-	// The rest is guarded by lock, and kept so that a call allocates nothing.
-	cancel   env.StopToken // the object's, as of the call's beginning
+	// These are kept so that a call allocates nothing.
 	spare    spareTransfer
 	whole    whole[Writer]
 	waiter   callWaiter
-	polled   *polledCall // made on demand
 	timedOut error
 }
 
@@ -70,18 +72,25 @@ func (d *direction) read(t *task.Task, r Reader, buf []byte) (int, error) {
 	if err := d.enter(t); err != nil {
 		return 0, err
 	}
-	defer d.leave()
+	defer d.lock.unlock()
 	if len(buf) == 0 {
 		return 0, nil
 	}
 	if c, ok := r.(*Conn); ok && t == nil {
-		switch n, done, err := d.onGoroutine(c, driver.Read, buf); {
-		case done && err == nil && n == 0:
+		var n int
+		var err error
+		if p := d.pollerFor(c, driver.Read); p != nil {
+			n, err = p.run(buf)
+		} else {
+			n, err = d.try(c, driver.Read, buf)
+		}
+		if n == 0 && err == nil {
 			return 0, io.EOF
-		case done:
+		} else if err != driver.ErrWouldBlock { //nolint:errorlint // Never wrapped.
 			return n, err
 		}
 	}
+	defer d.spare.clear()
 	return d.run(t, d.spare.read(r, buf))
 }
 
@@ -90,36 +99,34 @@ func (d *direction) write(t *task.Task, w Writer, buf []byte) (written int, err 
 	if err := d.enter(t); err != nil {
 		return 0, d.cutShort(err, len(buf))
 	}
-	defer d.leave()
+	defer d.lock.unlock()
 	if c, ok := w.(*Conn); ok && t == nil && len(buf) > 0 {
-		var done bool
-		if written, done, err = d.onGoroutine(c, driver.Write, buf); done {
+		if p := d.pollerFor(c, driver.Write); p != nil {
+			written, err = p.run(buf)
 			return written, d.cutShort(err, len(buf)-written)
+		}
+		written, err = d.try(c, driver.Write, buf)
+		if err != nil && err != driver.ErrWouldBlock { //nolint:errorlint // Never wrapped.
+			return 0, err
 		}
 	}
 	if written == len(buf) {
 		return written, nil
 	}
 	d.whole = whole[Writer]{kind: writeWhole, stream: w, buf: buf[written:]}
+	defer func() { d.whole = whole[Writer]{} }()
 	n, err := d.run(t, &d.whole)
 	written += n
 	return written, d.cutShort(err, len(buf)-written)
 }
 
-// onGoroutine does as much of a call as it can without the loop, and reports whether that was all.
-func (d *direction) onGoroutine(c *Conn, op driver.Op, buf []byte) (moved int, done bool, err error) {
-	if d.polled == nil { // Many a direction never has to wait.
-		moved, err = c.try(op, buf)
-		if !errors.Is(err, driver.ErrWouldBlock) && (err != nil || op == driver.Read || moved == len(buf)) {
-			return moved, true, d.object.fail(d.name, err)
-		} else if !c.mayPoll() {
-			return moved, false, nil
-		} else if err := d.beginPolling(c, op); err != nil {
-			return moved, true, d.object.fail(d.name, err)
-		}
+// try is [Conn.try], whose error is described unless that is [driver.ErrWouldBlock].
+func (d *direction) try(c *Conn, op driver.Op, buf []byte) (int, error) {
+	n, err := c.try(op, buf)
+	if errors.Is(err, driver.ErrWouldBlock) {
+		return n, driver.ErrWouldBlock
 	}
-	n, err := d.polled.run(buf[moved:])
-	return moved + n, true, err
+	return n, d.object.fail(d.name, err)
 }
 
 // cutShort returns the error of a write that left so many bytes unwritten. If that was for
@@ -142,7 +149,7 @@ func (e *cutWriteError) Error() string {
 
 func (*cutWriteError) Unwrap() []error { return []error{exec.ErrStopped, io.ErrShortWrite} }
 
-// enter takes the direction for a call, if that may begin. A task cannot queue for
+// enter takes the direction's lock for a call, if that may begin. A task cannot queue for
 // it, as that would hold up its loop.
 func (d *direction) enter(t *task.Task) error {
 	if t == nil && !d.lock.lock(d.object.handle.Loop()) {
@@ -153,15 +160,9 @@ func (d *direction) enter(t *task.Task) error {
 	d.cancel = d.object.handle.Token()
 	err := d.admit(t)
 	if err != nil {
-		d.leave()
+		d.lock.unlock()
 	}
 	return err
-}
-
-func (d *direction) leave() {
-	d.spare.clear()
-	d.whole = whole[Writer]{}
-	d.lock.unlock()
 }
 
 // admit returns the reason why no I/O may be tried now, if there is one.

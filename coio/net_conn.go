@@ -84,13 +84,8 @@ func (c *Conn) try(op driver.Op, buf []byte) (int, error) {
 		return 0, loop.ErrHandleClosed
 	}
 	defer h.Release()
-	return c.tryHeld(op, buf)
-}
-
-// tryHeld is try for a caller that holds the descriptor open.
-func (c *Conn) tryHeld(op driver.Op, buf []byte) (int, error) {
 	if op == driver.Read {
 		return c.readAtOnce(buf)
 	}
-	return c.handle.System().TryWrite(&c.handle.Handle, buf)
+	return h.System().TryWrite(&h.Handle, buf)
 }

@@ -55,7 +55,7 @@ func (c *netPacketConn) receive(buf []byte) (Message, error) {
 	if err := c.in.enter(nil); err != nil {
 		return Message{}, err
 	}
-	defer c.in.leave()
+	defer c.in.lock.unlock()
 	c.arrival[0] = Message{Buf: buf}
 	defer clear(c.arrival[:])
 	c.receiving = exchange[int]{conn: c.conn, kind: receiveMany, batch: c.arrival[:]}
@@ -67,7 +67,7 @@ func (c *netPacketConn) send(m Message) (int, error) {
 	if err := c.out.enter(nil); err != nil {
 		return 0, err
 	}
-	defer c.out.leave()
+	defer c.out.lock.unlock()
 	c.sending = exchange[int]{conn: c.conn, kind: sendOne, one: [1]Message{m}}
 	defer clear(c.sending.one[:])
 	return c.out.run(nil, &c.sending)

@@ -45,7 +45,7 @@ func (c rawConn) repeat(d *direction, wait driver.Op, f func(fd uintptr) bool) e
 	if err := d.enter(nil); err != nil {
 		return err
 	}
-	defer d.leave()
+	defer d.lock.unlock()
 	if wait.Inbound() && d.object.handle.BeginTaking() {
 		return d.object.fail("raw-read", errLeftovers)
 	}

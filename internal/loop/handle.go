@@ -3,8 +3,6 @@ package loop
 import (
 	"errors"
 	"fmt"
-	"os"
-	"sync"
 
 	"github.com/coio-go/senders/internal/driver"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
@@ -37,7 +35,7 @@ type Handle struct {
 	// afterStop counts, by direction, the operations since the loop's stop request.
 	afterStop [2]stopBudget
 	leftovers atomic.Pointer[leftovers] // made on demand
-	file      atomic.Pointer[os.File]   // likewise
+	polled    atomic.Pointer[polled]    // likewise
 }
 
 const (
@@ -71,21 +69,15 @@ func (l *Loop) Attach(h *Handle, fd driver.FD, kind driver.Kind) error {
 // TakeOver makes h the owner of the descriptor that closed has given to its Closer.
 func (h *Handle) TakeOver(closed *Handle) {
 	h.Handle, h.loop = closed.Handle, closed.loop
-	h.file.Store(closed.file.Load())
+	h.polled.Store(closed.polled.Load())
 }
 
-// makingFile is locked while any handle makes its file, since a spare one would close the descriptor.
-var makingFile sync.Mutex
-
-// File returns the descriptor, which must be the system's and be held open, as a file of Go's
-// poller. h then closes it through that file, which also does so if it is collected.
-func (h *Handle) File() *os.File {
-	makingFile.Lock()
-	defer makingFile.Unlock()
-	if h.file.Load() == nil {
-		h.file.Store(os.NewFile(uintptr(h.FD), "socket"))
+// Cancel is [Canceller.Cancel], which the waits in Go's poller hear of too.
+func (h *Handle) Cancel() {
+	h.Canceller.Cancel()
+	if p := h.polled.Load(); p != nil {
+		interrupt(p.file)
 	}
-	return h.file.Load()
 }
 
 // Busy returns the flag that is set while an operation waits in op's direction.
@@ -148,8 +140,8 @@ func (h *Handle) closeDescriptor() error {
 	if h.Closer != nil {
 		return h.Closer.CloseDescriptor(h)
 	}
-	if file := h.file.Load(); file != nil {
-		return file.Close()
+	if p := h.polled.Load(); p != nil {
+		return p.close()
 	}
 	return h.loop.io.Release(h.FD, h.Kind)
 }

@@ -189,14 +189,6 @@ func (l *Loop) WorkFinished() {
 	l.rouseIfLast(left)
 }
 
-const onePolledCall = 1 << 32
-
-// PolledCallStarted is WorkStarted for I/O that waits in Go's poller.
-func (l *Loop) PolledCallStarted() { l.guards.Add(onePolledCall) }
-
-// PolledCallFinished balances one PolledCallStarted.
-func (l *Loop) PolledCallFinished() { l.rouseIfLast(l.guards.Add(-onePolledCall)) }
-
 // rouseIfLast spares a consumer with holds, which would wake only to sleep again.
 func (l *Loop) rouseIfLast(guardsLeft int64) {
 	if guardsLeft == 0 && !l.held.Load() {
