@@ -14,43 +14,35 @@ import (
 //
 // It lasts for one run and is then recycled, since it is as large as all the rest of a race.
 type contest struct {
-	// links has room for each child, in the order in which they start. The starter adds to
+	// links has one for each child, in the order in which they start. The starter adds to
 	// entered and then reads the fanIn's decider, and the decider does the reverse, so one of
 	// them stops the new link.
-	links   []*env.StopLink // made on demand
+	links   []env.StopLink
 	entered atomic.Int32
-
-	hasLate bool
-	late    env.StopLink
+	hasLate bool       // the link after those is the late children's
 	race    claim.Race // if the fanIn is exclusive
 }
-
-// lateEntry stands for an index in links.
-const lateEntry = -1
 
 var contests = sync.Pool{New: func() any { return new(contest) }}
 
 func newContest(children int) *contest {
 	c := contests.Get().(*contest)
 	if len(c.links) < children {
-		c.links = append(c.links, make([]*env.StopLink, children-len(c.links))...)
+		c.links = make([]env.StopLink, children)
 	}
 	return c
 }
 
-// enter comes before a child's Start, and returns that child's entry.
+// enter comes before a child's Start, and returns the index of its link.
 func (f *fanIn) enter() int32 {
 	c, outer := f.contest, f.env.StopToken()
+	entry := c.entered.Load()
 	if f.decided() {
 		if !c.hasLate {
 			c.hasLate = true
-			c.late.OpenStopped(outer, f.decidersCause())
+			c.links[entry].OpenStopped(outer, f.decidersCause())
 		}
-		return lateEntry
-	}
-	entry := c.entered.Load()
-	if c.links[entry] == nil {
-		c.links[entry] = new(env.StopLink)
+		return entry
 	}
 	c.links[entry].Open(outer)
 	c.entered.Store(entry + 1)
@@ -73,13 +65,6 @@ func (f *fanIn) decidersCause() error {
 	return f.causeOf(err)
 }
 
-func (c *contest) tokenOf(entry int32) env.StopToken {
-	if entry == lateEntry {
-		return c.late.Source().Token()
-	}
-	return c.links[entry].Source().Token()
-}
-
 // stopFrom stops the entries from i on, but for one. It goes on to the rest if a callback panics.
 func (c *contest) stopFrom(i, except int32, cause error) {
 	entered := c.entered.Load()
@@ -97,12 +82,13 @@ func (c *contest) stopFrom(i, except int32, cause error) {
 
 // recycle returns the branch that has taken something, or noBranch.
 func (c *contest) recycle() (taker int32) {
+	open := c.entered.Swap(0)
 	if c.hasLate {
 		c.hasLate = false
-		c.late.Close()
+		open++
 	}
-	for _, link := range c.links[:c.entered.Swap(0)] {
-		link.Close()
+	for i := range open {
+		c.links[i].Close()
 	}
 	taker = noBranch
 	if h := c.race.Close(); h != nil {

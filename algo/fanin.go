@@ -84,7 +84,7 @@ func (f *fanIn) claimGroup() *claim.Group {
 func (f *fanIn) envOf(h *claim.Holder, entry int32) env.Env {
 	e := f.env.WithClaim(env.Claim(h.Ref()))
 	if f.contest != nil {
-		e = e.WithStopToken(f.contest.tokenOf(entry))
+		e = e.WithStopToken(f.contest.links[entry].Source().Token())
 	}
 	return e
 }

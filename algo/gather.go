@@ -80,10 +80,9 @@ func newGather[T, R any](children []exec.Sender[T], decisive channelSet, p packe
 }
 
 func (s *gather[T, R]) Connect(r exec.Receiver[R]) exec.Operation {
-	pool := typecache.PoolOf[gatherOp[T, R]]()
-	op := pool.Get().(*gatherOp[T, R])
+	op := typecache.PoolOf[gatherOp[T, R]]().Get().(*gatherOp[T, R])
 	op.Bind(r)
-	op.assign(pool, s.children, s.decisive)
+	op.assign(s.children, s.decisive)
 	op.packer, op.group.link = s.packer, &op.link
 	return op
 }
@@ -98,7 +97,7 @@ type gatherOp[T, R any] struct {
 func (op *gatherOp[T, R]) recycle() exec.Receiver[R] {
 	r := op.Release()
 	op.forget()
-	op.pool.Put(op)
+	typecache.PoolOf[gatherOp[T, R]]().Put(op)
 	return r
 }
 

@@ -3,7 +3,6 @@ package algo
 import (
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/coio-go/senders/exec"
 )
@@ -41,14 +40,13 @@ func refuseNilAt(isNil bool, index int) {
 type siblings[T any] struct {
 	branches []branch[T]
 	group    fanIn
-	pool     *sync.Pool // the operation's
 }
 
-func (s *siblings[T]) assign(pool *sync.Pool, children []exec.Sender[T], decisive channelSet) {
+func (s *siblings[T]) assign(children []exec.Sender[T], decisive channelSet) {
 	if cap(s.branches) < len(children) {
 		s.branches = make([]branch[T], len(children))
 	}
-	s.pool, s.branches, s.group.decisive = pool, s.branches[:len(children)], decisive
+	s.branches, s.group.decisive = s.branches[:len(children)], decisive
 	for i, child := range children {
 		s.branches[i].child = child
 	}

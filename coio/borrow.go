@@ -83,7 +83,7 @@ func (s *borrowing) Connect(r exec.Receiver[Chunk]) exec.Operation {
 	op, _ := borrowOps.Get().(*borrowOp)
 	if op == nil {
 		op = new(borrowOp)
-		op.whenReady.kind = attempting{driver.WhenReadable, op.attempt}
+		op.init(op.attempt)
 	}
 	op.Bind(r)
 	op.source, op.size = s.source, s.size
@@ -109,13 +109,13 @@ func (op *borrowOp) Start() {
 func (op *borrowOp) Env() env.Env { return op.Slot.Env().EarlierStep() }
 
 func (op *borrowOp) SetValue(n int) {
-	c, taken := op.claim, loop.Taken{Bytes: op.buf[:n]}
+	c, taken := op.claim, loop.Taken{Bytes: op.borrowed()[:n]}
 	if !isFree(c) && !c.Take() {
 		op.refused(taken)
 		return
 	}
 	l := loans.Get().(*loan)
-	l.bytes, l.allocator, op.buf = taken.Bytes, op.allocator, nil
+	l.bytes, l.allocator = op.handOver()[:n], op.allocator
 	chunk := Chunk{l, l.serial.Load()}
 	if c.Reversible() {
 		o := objectOf(op.source)
@@ -157,60 +157,6 @@ func (op *borrowOp) end() exec.Receiver[Chunk] {
 	r := op.Release()
 	borrowOps.Put(op)
 	return r
-}
-
-// An intake reads a source into a buffer that it borrows as late as it can.
-type intake struct {
-	source    Reader
-	size      int
-	allocator env.Allocator
-	// whenReady is the request that calls attempt once the source is readable.
-	whenReady request[int, attempting]
-
-	buf []byte // nil unless borrowed
-}
-
-// read returns the sender of the next read, which leaves its bytes in buf.
-func (in *intake) read() exec.Sender[int] {
-	if _, isTLS := in.source.(*TLSConn); isTLS {
-		return (*tlsIntake)(in)
-	}
-	if f, isFile := in.source.(*File); !isFile || f.canTry() {
-		in.whenReady.object = objectOf(in.source)
-		if in.whenReady.object != nil {
-			return &in.whenReady
-		}
-	}
-	in.buf = in.allocator.Alloc(in.size)
-	return in.source.ReadSome(in.buf)
-}
-
-func (in *intake) attempt(r *driver.Request) (done bool) {
-	in.buf = in.allocator.Alloc(in.size)
-	r.Buf = in.buf
-	if f, isFile := in.source.(*File); isFile {
-		done = f.tryRead(r)
-	} else {
-		done = in.whenReady.object.tryRead(r)
-	}
-	if !done {
-		r.Buf = nil
-		in.giveBack()
-	}
-	return done
-}
-
-func (in *intake) giveBack() {
-	if in.buf != nil {
-		in.allocator.Free(in.buf)
-		in.buf = nil
-	}
-}
-
-// clear lets go of the buffer and the source.
-func (in *intake) clear() {
-	in.giveBack()
-	in.source, in.allocator, in.whenReady.object, in.whenReady.call.Buf = nil, nil, nil, nil
 }
 
 // attempting is a read or write that an attempt makes when the object is ready.

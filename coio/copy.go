@@ -108,9 +108,9 @@ func (op *copying) Start() {
 
 func (op *copying) build() {
 	op.intake.source, op.intake.size = op.src, op.options.bufferSize
-	op.intake.whenReady.kind = attempting{driver.WhenReadable, func(r *driver.Request) bool {
+	op.intake.init(func(r *driver.Request) bool {
 		return op.kernel.fill(r, op.intake.whenReady.object) || op.intake.attempt(r)
-	}}
+	})
 	if op.options.idle > 0 {
 		op.timed = algo.Timeout(algo.Defer(func() exec.Sender[int] { return op.current }), op.options.idle)
 	}
@@ -133,8 +133,8 @@ func (op *copying) next(n int) (step, error) {
 		op.current, s = op.kernel.sendFile(), step{size: math.MaxInt, reads: true, counts: true}
 	default:
 		op.current, s = op.intake.read(), step{size: math.MaxInt, reads: true}
-		if op.intake.buf != nil {
-			s.size = len(op.intake.buf)
+		if buf := op.intake.borrowed(); buf != nil {
+			s.size = len(buf)
 		}
 	}
 	if op.current != nil && op.timed != nil {
@@ -161,10 +161,10 @@ func (op *copying) moved(n int) {
 
 func (op *copying) took(n int) {
 	op.held = n
-	if op.intake.buf == nil {
+	if op.intake.borrowed() == nil {
 		return
 	}
-	op.rest = op.intake.buf[:n]
+	op.rest = op.intake.borrowed()[:n]
 	if n == op.intake.size { // For short reads, splicing would cost more than it saves.
 		op.kernel.begin(op.dst, op.src)
 	}

@@ -13,7 +13,7 @@ import (
 
 // A Listener accepts connections. It is an [exec.Discarder].
 type Listener struct {
-	socket
+	boundSocket
 	// tunes is set if connections may not have inherited the usual options from the
 	// listener, since it was made elsewhere.
 	tunes bool

@@ -15,7 +15,7 @@ import (
 //
 // It takes one receive at a time, and any number of sends. A datagram is sent
 // whole or not at all, and an empty one is a datagram like any other.
-type PacketConn struct{ socket }
+type PacketConn struct{ boundSocket }
 
 // A Message is one datagram, and the room for it. One that has been received can
 // be sent as it is, with [PacketConn.SendBatch], which returns it to its source

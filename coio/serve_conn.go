@@ -40,23 +40,22 @@ func (sh *share) close() { sh.link.Close() }
 // then gives up the connection and its place, however the handler ended and even
 // if it never began. It is all that the server keeps for a connection.
 type serving struct {
-	exec.Slot[exec.Unit]
-	share *share
-	conn  *Conn
-	place asyncsync.Permit
-	node  loop.Node
+	receiver exec.Receiver[exec.Unit]
+	share    *share
+	conn     *Conn
+	place    asyncsync.Permit
+	node     loop.Node
 
 	ends atomic.Int32 // of two: the handler's, and the descriptor's
 	err  error        // the handler's
 }
 
 func (op *serving) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
-	op.Bind(r)
+	op.receiver = r
 	return op
 }
 
 func (op *serving) Start() {
-	op.Begin()
 	op.node.Runner, op.conn.handle.Closer = op, op
 	if !op.conn.handle.Loop().Post(&op.node) {
 		op.SetError(loop.ErrClosed)
@@ -113,11 +112,11 @@ func (op *serving) oneEnded() {
 	op.place.Release()
 	switch op.err {
 	case nil:
-		op.Release().SetValue(exec.Unit{})
+		op.receiver.SetValue(exec.Unit{})
 	case exec.ErrStopped: //nolint:errorlint // handlerEnded's own.
-		op.Release().SetStopped()
+		op.receiver.SetStopped()
 	default:
-		op.Release().SetError(op.err)
+		op.receiver.SetError(op.err)
 	}
 }
 

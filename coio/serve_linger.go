@@ -25,7 +25,7 @@ func (op *serving) CloseDescriptor(closed *loop.Handle) error {
 	l.conn.network, l.conn.describer = op.conn.network, &l.conn.socket
 	l.conn.handle.TakeOver(closed)
 	l.node.Runner = l
-	if op.conn.lingerSet.Load() || op.share.env.StopToken().StopRequested() {
+	if op.conn.handle.LingerSet.Load() || op.share.env.StopToken().StopRequested() {
 		defer l.post()
 		return l.conn.handle.Close()
 	}

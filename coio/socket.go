@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"strings"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/coio-go/senders/exec"
@@ -20,8 +19,12 @@ type socket struct {
 	object
 	network       string
 	local, remote driver.Addr
-	lingerSet     atomic.Bool // the user has chosen how it closes
-	removeFile    *func()     // that binding made; nil unless bound
+}
+
+// A boundSocket is one that may have been given an address to receive at.
+type boundSocket struct {
+	socket
+	removeFile func() // that binding made; nil unless bound
 }
 
 // attach makes s, whose network is set, the owner of fd. If that fails, fd is
@@ -40,7 +43,7 @@ func (s *socket) attach(l *loop.Loop, system driver.System, fd driver.FD) error 
 }
 
 // bind makes s a new socket on sch's context, bound to address.
-func (s *socket) bind(sch exec.Scheduler, class networkClass, network, address string) (err error) {
+func (s *boundSocket) bind(sch exec.Scheduler, class networkClass, network, address string) (err error) {
 	s.network = network
 	defer func() {
 		if err != nil {
@@ -63,13 +66,13 @@ func (s *socket) bind(sch exec.Scheduler, class networkClass, network, address s
 	if err != nil {
 		return err
 	}
-	s.removeFile = new(system.OwnPath(s.local.Path))
+	s.removeFile = system.OwnPath(s.local.Path)
 	err = s.attach(l, system, fd)
 	if err == nil {
 		err = s.learnLocalAddr()
 	}
 	if err != nil {
-		(*s.removeFile)()
+		s.removeFile()
 	}
 	return err
 }
@@ -102,14 +105,19 @@ func (s *socket) describeWith(peer driver.Addr, op string, err error) error {
 
 // Close ends the socket's pending operations with [net.ErrClosed], and never
 // waits. The descriptor is closed at once if there are none, and otherwise
-// before the last is completed. If binding the socket made a file, Close removes
-// it. A second Close returns [net.ErrClosed].
-func (s *socket) Close() error {
-	if s.removeFile != nil {
-		(*s.removeFile)()
-	}
-	return s.object.Close()
-}
+// before the last is completed. A second Close returns [net.ErrClosed].
+func (s *socket) Close() error { return s.object.Close() }
 
 // Discard closes the socket.
 func (s *socket) Discard() { _ = s.Close() }
+
+// Close is like [Conn.Close]. If binding the socket made a file, it also removes that.
+func (s *boundSocket) Close() error {
+	if s.removeFile != nil {
+		s.removeFile()
+	}
+	return s.socket.Close()
+}
+
+// Discard closes the socket.
+func (s *boundSocket) Discard() { _ = s.Close() }

@@ -18,7 +18,7 @@ func (s *socket) SetOption(level, name, value int) error {
 			return syscall.EINVAL // The system would see only the low bits.
 		}
 		if level == syscall.SOL_SOCKET && name == syscall.SO_LINGER {
-			s.lingerSet.Store(value >= 0)
+			s.handle.LingerSet.Store(value >= 0)
 		}
 		return system.SetOption(fd, level, name, value)
 	})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"sync"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
@@ -62,7 +61,6 @@ const maxStepsAfterStop = 32
 type stepper[T any] struct {
 	exec.Slot[T]
 	plan           plan[T]
-	pool           *sync.Pool       // where the plan goes afterwards, if anywhere
 	objects        [2]*object       // of the streams, where those are this package's
 	cancels        [2]env.StopToken // theirs, as of Start
 	env            env.Env          // the steps'
@@ -243,12 +241,13 @@ func (op *stepper[T]) finish(err error) {
 	if err != nil && op.progress > 0 {
 		err = op.partial(err)
 	}
-	o, c, pool, plan := op.objects[0], op.claim, op.pool, op.plan
+	o, c := op.objects[0], op.claim
 	op.objects, op.cancels, op.step, op.linked = [2]*object{}, [2]env.StopToken{}, step{}, false
 	op.env, op.claim = env.Env{}, env.Claim{}
+	pooled, isPooled := op.plan.(interface{ recycle() })
 	r := op.Release()
-	if pool != nil {
-		pool.Put(plan)
+	if isPooled {
+		pooled.recycle()
 	}
 	switch {
 	case again != nil:

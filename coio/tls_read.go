@@ -142,8 +142,7 @@ func (op *tlsReadOp) Run() bool {
 func (op *tlsReadOp) attempt() (completed bool) {
 	c := op.conn
 	if in := op.intake; in != nil {
-		in.buf = in.allocator.Alloc(in.size)
-		op.buf = in.buf
+		op.buf = in.borrow()
 	}
 	n, err := c.plain.handle.ReadLeftovers(op.buf)
 	err = c.plain.fail("read", err)

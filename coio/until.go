@@ -8,7 +8,6 @@ import (
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
-	"github.com/coio-go/senders/internal/driver"
 )
 
 // ErrTooLong is matched by the error of a [ReadUntil] whose buffer has reached
@@ -41,11 +40,13 @@ type until struct {
 	buffer    *Buffer
 	delimiter string
 
-	owner  bool           // of buffer
-	line   int            // its length
+	line   int            // its length, or notOwner
 	spare  *spareTransfer // made on demand, since an idle connection needs none
 	intake *intake        // during a read into an empty buffer
 }
+
+// notOwner says that another operation has the buffer.
+const notOwner = -1
 
 func (op *until) Attributes() exec.Attributes {
 	o := objectOf(op.reader)
@@ -63,7 +64,10 @@ func (op *until) Connect(r exec.Receiver[int]) exec.Operation {
 }
 
 func (op *until) Start() {
-	op.owner = op.buffer.busy.CompareAndSwap(false, true)
+	op.line = notOwner
+	if op.buffer.busy.CompareAndSwap(false, true) {
+		op.line = 0
+	}
 	o := objectOf(op.reader)
 	op.run(op, o, o)
 }
@@ -71,7 +75,7 @@ func (op *until) Start() {
 func (op *until) next(n int) (step, error) {
 	if op.delimiter == "" {
 		return step{}, errEmptyDelimiter
-	} else if !op.owner {
+	} else if op.line == notOwner {
 		return step{}, fmt.Errorf("coio: the buffer is in use: %w", ErrBusy)
 	}
 	b := op.buffer
@@ -95,7 +99,7 @@ func (op *until) next(n int) (step, error) {
 
 var intakes = sync.Pool{New: func() any {
 	in := new(intake)
-	in.whenReady.kind = attempting{driver.WhenReadable, in.attempt}
+	in.init(in.attempt)
 	return in
 }}
 
@@ -112,8 +116,7 @@ func (op *until) readUnbuffered() step {
 func (op *until) moved(n int) {
 	if in := op.intake; in != nil {
 		if n > 0 {
-			op.buffer.moveTo(in.buf, in.allocator)
-			in.buf = nil
+			op.buffer.moveTo(in.handOver(), in.allocator)
 		}
 		in.clear()
 		op.intake = nil
@@ -144,7 +147,7 @@ func (op *until) end(err error) (int, error) {
 	if op.spare != nil {
 		op.spare.clear()
 	}
-	if op.owner {
+	if op.line != notOwner {
 		op.moved(0)
 		op.buffer.busy.Store(false)
 	}

@@ -141,7 +141,10 @@ type wholeOp[S any] struct {
 	stepper[int]
 	whole whole[S]
 	spare spareTransfer
+	pool  *sync.Pool
 }
+
+func (op *wholeOp[S]) recycle() { op.pool.Put(op) }
 
 func (op *wholeOp[S]) Start() {
 	o := objectOf(op.whole.stream)

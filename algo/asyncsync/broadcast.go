@@ -7,7 +7,6 @@ import (
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
-	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/list"
 )
 
@@ -138,7 +137,6 @@ type Subscription[T any] struct {
 	err        error  // why it has ended
 	receivers  waitList
 	forwarding *env.StopSource // stops the work of a Forward, while there is any
-	forwarded  bool
 }
 
 // Receive returns a sender that waits for an item, and sends all that are waiting,
@@ -220,113 +218,4 @@ func (s *Subscription[T]) end(err error) (forwarding *env.StopSource) {
 	serve(&s.receivers)
 	forwarding, s.forwarding = s.forwarding, nil
 	return forwarding
-}
-
-// A receive takes what is there, or else waits for news, hops and looks again.
-type receive[T any] struct {
-	exec.Slot[[]T]
-	subscription *Subscription[T]
-	env          env.Env
-	hopping      bool
-}
-
-func (*receive[T]) String() string { return "a broadcast" }
-
-func (op *receive[T]) Connect(r exec.Receiver[[]T]) exec.Operation {
-	if !op.Claim(r) {
-		op = &receive[T]{subscription: op.subscription}
-		op.Bind(r)
-	}
-	return op
-}
-
-func (op *receive[T]) Start() {
-	op.Begin()
-	op.env = op.Env()
-	op.env.Claim().Begin()
-	op.Retry()
-}
-
-// Retry looks for items.
-func (op *receive[T]) Retry() {
-	s, c := op.subscription, op.env.Claim()
-	m := &s.broadcast.monitor
-	m.lock()
-	hasItems, err := s.hasItems(), s.err
-	if hasItems && c.Take() {
-		items := s.take()
-		m.release()
-		if c.Reversible() {
-			c.OnDrop(func() bool { return s.putBack(items) })
-		}
-		if exec.NeedsDiscard(items) { // Other subscribers have them too.
-			claim.Ref(c).Dispose(&claim.Disposal{Discard: func() error { return nil }}, func() any { return items })
-		}
-		op.end().SetValue(items)
-		return
-	}
-	if err == nil && s.broadcast.closed {
-		err = ErrClosed
-	}
-	m.release()
-	switch {
-	case hasItems:
-		if !c.StandBy(op) {
-			op.end().SetStopped()
-		}
-	case err != nil:
-		op.end().SetError(err)
-	default:
-		connect(&unitWaiters, (*newsWait[T])(s), site{monitor: m, list: &s.receivers}, (*woken[T])(op)).Start()
-	}
-}
-
-func (op *receive[T]) end() exec.Receiver[[]T] {
-	op.env = env.Env{}
-	return op.Release()
-}
-
-// A woken is a receive as the receiver of its wait, and then of its hop, which cannot be
-// stopped. However that ends, the receive goes on.
-type woken[T any] receive[T]
-
-func (w *woken[T]) Env() env.Env {
-	if w.hopping {
-		return w.env.Properties()
-	}
-	return w.env.EarlierStep()
-}
-
-func (w *woken[T]) SetValue(exec.Unit) {
-	if sch, ok := exec.GetScheduler(w.env); ok && !w.hopping {
-		w.hopping = true
-		sch.Schedule().Connect(w).Start()
-	} else {
-		w.lookAgain()
-	}
-}
-
-func (w *woken[T]) SetError(error) { w.lookAgain() }
-
-func (w *woken[T]) SetStopped() {
-	if w.hopping {
-		w.lookAgain()
-	} else {
-		(*receive[T])(w).end().SetStopped()
-	}
-}
-
-func (w *woken[T]) lookAgain() {
-	w.hopping = false
-	(*receive[T])(w).Retry()
-}
-
-// A newsWait ends when a receive would not have to wait.
-type newsWait[T any] Subscription[T]
-
-func (w *newsWait[T]) try(*attempt[exec.Unit]) outcome {
-	if (*Subscription[T])(w).hasItems() || w.err != nil || w.broadcast.closed {
-		return done
-	}
-	return mustWait
 }

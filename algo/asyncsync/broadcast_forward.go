@@ -66,8 +66,8 @@ func (op *forward[T, U]) Start() {
 	op.env = op.Slot.Env().EarlierStep()
 	s := op.subscription
 	s.broadcast.monitor.lock()
-	taken := s.forwarded && s.err == nil
-	s.forwarded = true
+	taken := s.receive.forwarded && s.err == nil
+	s.receive.forwarded = true
 	s.broadcast.monitor.release()
 	if taken {
 		op.Release().SetError(errForwardedTwice)

@@ -80,7 +80,7 @@ func (m *monitor) deliver() {
 // A waitList is guarded by its monitor, and is served from the front.
 type waitList = list.List[anyWaiter]
 
-// An anyWaiter is a [waiter], whatever its type.
+// An anyWaiter is a [waiter], whatever its type, or a [receive].
 type anyWaiter interface {
 	// try asks the primitive again, and if that gives an outcome, moves the waiter to
 	// the monitor's decided list. The caller holds the monitor.

@@ -29,7 +29,10 @@ type Handle struct {
 	// the system when that is to be closed.
 	Closer interface{ CloseDescriptor(*Handle) error }
 
-	loop  *Loop
+	loop *Loop
+	// LingerSet tells the Closer that the user has chosen how the descriptor closes.
+	LingerSet atomic.Bool
+
 	state atomic.Int32   // handleClosed, plus oneUser for each user
 	busy  [2]atomic.Bool // by direction
 	// afterStop counts, by direction, the operations since the loop's stop request.

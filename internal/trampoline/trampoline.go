@@ -37,8 +37,8 @@ const (
 // A starter may come back to find that its operation has ended and been reused.
 // Steps are numbered across runs, so it then matches nothing and just leaves.
 type Trampoline struct {
-	state   atomic.Uint64
-	stepper Stepper // during a hop
+	state atomic.Uint64
+	hop   *hop // made on demand, since most operations never need one
 }
 
 // Run takes the first step of a run, and further ones while each completes
@@ -82,12 +82,18 @@ func (t *Trampoline) giveWay(s Stepper) {
 		t.Next(s)
 		return
 	}
-	t.stepper = s
-	sch.Schedule().Connect((*hop)(t)).Start()
+	if t.hop == nil {
+		t.hop = &hop{trampoline: t}
+	}
+	t.hop.stepper = s
+	sch.Schedule().Connect(t.hop).Start()
 }
 
-// A hop is a trampoline as the receiver of its hop.
-type hop Trampoline
+// A hop is the receiver of a trampoline's hop.
+type hop struct {
+	trampoline *Trampoline
+	stepper    Stepper
+}
 
 // GivesWay tells a pool to put the hop behind its other work.
 func (*hop) GivesWay() {}
@@ -95,4 +101,4 @@ func (*hop) GivesWay() {}
 func (h *hop) Env() env.Env       { return h.stepper.Env().Properties() }
 func (h *hop) SetValue(exec.Unit) { h.SetStopped() }
 func (h *hop) SetError(error)     { h.SetStopped() }
-func (h *hop) SetStopped()        { (*Trampoline)(h).Next(h.stepper) }
+func (h *hop) SetStopped()        { h.trampoline.Next(h.stepper) }

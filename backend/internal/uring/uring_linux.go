@@ -2,6 +2,7 @@ package uring
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -131,7 +132,17 @@ func (d *ioUring) Wait(timeout time.Duration) error {
 	return err
 }
 
+// transferAll goes a ringful at a time, so that a burst leaves no backlog's memory behind.
 func (d *ioUring) transferAll(batch []*driver.Request) error {
+	for ringful := range slices.Chunk(batch, d.entries) {
+		if err := d.transferRingful(ringful); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *ioUring) transferRingful(batch []*driver.Request) error {
 	d.batch = batch
 	for i, r := range batch {
 		raceBeforeTransfer(r)
