@@ -93,13 +93,18 @@ func echoOnce(fd int32, buf []byte) {
 	}
 }
 
-func bareLoop(listening func(string), readable func(fd int32)) {
-	listener, poller := tcpSocket(), newEpoll()
+func bareListen(listening func(string)) (listener int) {
+	listener = tcpSocket()
 	check(unix.Bind(listener, sockaddr(loopback)))
 	check(unix.Listen(listener, unix.SOMAXCONN))
-	poller.add(listener, unix.EPOLLIN)
 	bound := must(unix.Getsockname(listener)).(*unix.SockaddrInet4)
 	listening(netip.AddrPortFrom(netip.AddrFrom4(bound.Addr), uint16(bound.Port)).String())
+	return listener
+}
+
+func bareLoop(listening func(string), readable func(fd int32)) {
+	listener, poller := bareListen(listening), newEpoll()
+	poller.add(listener, unix.EPOLLIN)
 	for {
 		for _, e := range poller.wait() {
 			if int(e.Fd) == listener {

@@ -56,23 +56,23 @@ func echoes(conns, size int) func(address string) *load {
 // echoRows compare an echo server in tasks with one on package net.
 func echoRows() (rows []row) {
 	for _, driver := range []struct {
-		name   string
-		target float64
-	}{{"epoll", 1.2}, {"io_uring", 1.3}} {
+		name             string
+		target           float64
+		floorName, floor string
+	}{
+		{"epoll", 1.2, "a bare epoll loop with a coroutine for each", "bare tasks"},
+		{"io_uring", 1.3, "a bare ring with a coroutine for each", "bare ring"},
+	} {
 		for _, conns := range []int{1, usualConns, manyConns} {
 			echo := func(label, name string) side {
 				spec := usualSpec(name)
 				spec.context = driver.name
 				return loaded(label, spec, echoes(conns, shortMessage))
 			}
-			r := row{
+			rows = append(rows, row{
 				name: fmt.Sprintf("Echo in tasks on %s, connections: %d", driver.name, conns), target: driver.target,
-				ours: echo("ours", "tasks"), peers: []side{echo("net", "net")},
-			}
-			if driver.name == "epoll" {
-				r.floor = echo("a bare epoll loop with a coroutine for each", "bare tasks")
-			}
-			rows = append(rows, r)
+				ours: echo("ours", "tasks"), peers: []side{echo("net", "net")}, floor: echo(driver.floorName, driver.floor),
+			})
 		}
 	}
 	return rows

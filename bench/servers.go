@@ -24,6 +24,7 @@ type server func(spec serverSpec, listening func(address string))
 var servers = map[string]server{
 	"bare":          bareEcho,
 	"bare tasks":    bareCoroutineEcho,
+	"bare ring":     bareRingEcho,
 	"gnet":          gnetEcho,
 	"net":           netServer(func(spec serverSpec, c net.Conn) { blockingEcho(c, spec.size, 0) }),
 	"net deadline":  netServer(func(spec serverSpec, c net.Conn) { blockingEcho(c, spec.size, time.Minute) }),
