@@ -21,6 +21,10 @@ type Ring struct {
 	// backlog[next:] are the entries that came when sq was full, in order.
 	backlog []Entry
 	next    int
+
+	// failure is final. Whoever met it cannot tell which entries are still queued, and would
+	// push them again.
+	failure error
 }
 
 // A queue is shared with the kernel. Storing tail publishes the slots before it,
@@ -136,12 +140,16 @@ func (r *Ring) Await() error {
 }
 
 func (r *Ring) enter(submit, await int, flags uintptr) error {
+	if r.failure != nil {
+		return r.failure
+	}
 	_, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(submit), uintptr(await), flags, 0, 0)
 	switch errno {
 	case 0, unix.EINTR, unix.EAGAIN, unix.EBUSY: // What was not done is still in the queues.
 		return nil
 	default:
-		return os.NewSyscallError("io_uring_enter", errno)
+		r.failure = os.NewSyscallError("io_uring_enter", errno)
+		return r.failure
 	}
 }
 

@@ -216,3 +216,19 @@ func TestAwaitNeverSleepsOnEntriesThatItHasNotSubmitted(t *testing.T) {
 	}
 	take(t, r, 2)
 }
+
+func TestRingThatHasFailedSubmitsNothingMore(t *testing.T) {
+	r := newRing(t, 4)
+	from, to := socketPair(t)
+	data, fd := held(t, "x"), r.fd
+	for _, r.fd = range []int{-1, fd} {
+		r.Push(0, Send(from, data))
+		_, err := r.Exchange(func(Completion) {})
+		if !errors.Is(err, unix.EBADF) {
+			t.Errorf("got %v, want the first failure", err)
+		}
+	}
+	if n, _, err := unix.Recvfrom(to, make([]byte, 2), unix.MSG_DONTWAIT); !errors.Is(err, unix.EAGAIN) {
+		t.Errorf("the peer got %d bytes and %v, want none", n, err)
+	}
+}
