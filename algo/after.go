@@ -44,7 +44,7 @@ type envTimer struct {
 
 func (t *envTimer) sender(e env.Env, d time.Duration) exec.Sender[exec.Unit] {
 	e = e.Properties()
-	if e == t.env && d == t.duration && t.wait != nil {
+	if e == t.env && e != (env.Env{}) && d == t.duration { // An owner that is recycled empties env.
 		return t.wait
 	}
 	t.env = e

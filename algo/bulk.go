@@ -52,8 +52,9 @@ type bulk[T any] struct {
 	n     int
 	each  func(int, T) // in place of chunk, to spare Bulk a closure
 	chunk func(int, int, T)
-	// Asked once, or each link of a long chain would walk all the others.
-	onValue exec.Scheduler
+
+	onValue    exec.Scheduler // the child's
+	attributes knownAttributes
 
 	receipt claim.Receipt
 	value   T
@@ -66,9 +67,11 @@ type bulk[T any] struct {
 }
 
 func (op *bulk[T]) Attributes() exec.Attributes {
-	a := valueMayFail(exec.AttributesOf(op.child))
-	a.OnStopped = common(a.OnStopped, a.OnValue)
-	return a
+	return op.attributes.get(func() exec.Attributes {
+		a := valueMayFail(exec.AttributesOf(op.child))
+		a.OnStopped = common(a.OnStopped, a.OnValue)
+		return a
+	})
 }
 
 func (op *bulk[T]) ValueScheduler(where.Query) exec.Scheduler { return op.onValue }

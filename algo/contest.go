@@ -27,7 +27,7 @@ var contests = sync.Pool{New: func() any { return new(contest) }}
 
 func newContest(children int) *contest {
 	c := contests.Get().(*contest)
-	if len(c.links) < children {
+	if !suits(len(c.links), children) {
 		c.links = make([]env.StopLink, children)
 	}
 	return c

@@ -26,13 +26,16 @@ func (s *attributesCounter) Attributes() exec.Attributes { s.asked++; return exe
 // If each link walked all the others, a deep chain would take quadratic time.
 func TestLinksOfAChainDoNotEachWalkIt(t *testing.T) {
 	nothing := algo.Just(exec.Unit{})
+	recovered := func(s intSender) intSender { return algo.UponError(s, func(error) int { return 0 }) }
 	for name, wrap := range map[string]func(intSender) intSender{
-		"Tap":       func(s intSender) intSender { return algo.Tap(s, func(int) {}) },
-		"OnDiscard": func(s intSender) intSender { return algo.OnDiscard(s, func(int) {}) },
-		"Bulk":      func(s intSender) intSender { return algo.Bulk(s, 1, func(int, int) {}) },
-		"Finally":   func(s intSender) intSender { return algo.Finally(s, nothing) },
-		"Sequence":  func(s intSender) intSender { return algo.Sequence(s, algo.Just(1)) },
-		"Affine":    algo.Affine[int],
+		"Tap":                   func(s intSender) intSender { return algo.Tap(s, func(int) {}) },
+		"OnDiscard":             func(s intSender) intSender { return algo.OnDiscard(s, func(int) {}) },
+		"Bulk":                  func(s intSender) intSender { return algo.Bulk(s, 1, func(int, int) {}) },
+		"Finally":               func(s intSender) intSender { return algo.Finally(s, nothing) },
+		"Sequence":              func(s intSender) intSender { return algo.Sequence(s, algo.Just(1)) },
+		"Bulk of UponError":     func(s intSender) intSender { return algo.Bulk(recovered(s), 1, func(int, int) {}) },
+		"Sequence of UponError": func(s intSender) intSender { return algo.Sequence(recovered(s), algo.Just(1)) },
+		"Affine":                algo.Affine[int],
 		"Using": func(s intSender) intSender {
 			return algo.Using(s, algo.Just[int], func(int) exec.Sender[exec.Unit] { return nothing })
 		},

@@ -14,6 +14,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/exec/exectest"
 	"github.com/coio-go/senders/internal/testing/testenv"
+	"github.com/coio-go/senders/syncwait"
 )
 
 func wantAttempts[T any](t *testing.T, s *exectest.ManualSender[T], want int) {
@@ -163,5 +164,27 @@ func TestErrorThatDoesNotPassEndsAHedge(t *testing.T) {
 	sch.Run()
 	if got := wantChannel(t, r, exec.Error).Err; got != errBoom || child.Starts() != 3 {
 		t.Errorf("got %q after %d attempts", got, child.Starts())
+	}
+}
+
+func TestHedgeWaitsOnItsOwnClockAndNotThatOfAnEarlierRun(t *testing.T) {
+	hedged := func() intSender {
+		attempts := 0
+		return algo.Hedge(algo.Defer(func() intSender {
+			attempts++
+			if attempts == 1 {
+				return algo.Sequence(algo.After(time.Hour), algo.Just(0))
+			}
+			return algo.Just(1)
+		}), time.Millisecond, 2)
+	}
+	c := backend.NewTimeLoop()
+	if _, err := syncwait.Drive(c, hedged()); err != nil {
+		t.Fatal(err)
+	}
+	later := exectest.Start(hedged(), env.Env{})
+	testenv.Eventually(t, "the second attempt has won", later.Completed)
+	if err := c.Close(); err != nil {
+		t.Error(err)
 	}
 }

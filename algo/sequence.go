@@ -21,18 +21,21 @@ func Sequence[T, U any](first exec.Sender[T], second exec.Sender[U]) exec.Sender
 
 type sequence[T, U any] struct {
 	continuation[U]
-	first   exec.Sender[T]
-	second  exec.Sender[U]
-	between exec.Scheduler // where first sends its value, or nil
-	watch   drop.Watch
+	first      exec.Sender[T]
+	second     exec.Sender[U]
+	between    exec.Scheduler // where first sends its value, or nil
+	attributes knownAttributes
+	watch      drop.Watch
 }
 
 func (op *sequence[T, U]) Attributes() exec.Attributes {
-	before, a := exec.AttributesOf(op.first), exec.AttributesOf(op.second)
-	a.OnError = common(a.OnValue, common(a.OnError, before.OnError))
-	a.OnStopped = common(op.between, common(a.OnStopped, before.OnStopped))
-	a.Cleanup = a.Cleanup && before.Cleanup
-	return a
+	return op.attributes.get(func() exec.Attributes {
+		before, a := exec.AttributesOf(op.first), exec.AttributesOf(op.second)
+		a.OnError = common(a.OnValue, common(a.OnError, before.OnError))
+		a.OnStopped = common(op.between, common(a.OnStopped, before.OnStopped))
+		a.Cleanup = a.Cleanup && before.Cleanup
+		return a
+	})
 }
 
 func (op *sequence[T, U]) ValueScheduler(where.Query) exec.Scheduler { return where.Value(op.second) }

@@ -43,7 +43,7 @@ type siblings[T any] struct {
 }
 
 func (s *siblings[T]) assign(children []exec.Sender[T], decisive channelSet) {
-	if cap(s.branches) < len(children) {
+	if !suits(cap(s.branches), len(children)) {
 		s.branches = make([]branch[T], len(children))
 	}
 	s.branches, s.group.decisive = s.branches[:len(children)], decisive
@@ -51,6 +51,10 @@ func (s *siblings[T]) assign(children []exec.Sender[T], decisive channelSet) {
 		s.branches[i].child = child
 	}
 }
+
+// suits reports whether room that an earlier run has left will do for that many children. Small
+// runs must not keep a huge one's alive.
+func suits(room, children int) bool { return children <= room && room <= max(4*children, 1024) }
 
 // forget lets go of all that belongs to the run. Every value must have been taken.
 func (s *siblings[T]) forget() {

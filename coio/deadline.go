@@ -48,14 +48,6 @@ func (d *deadline) begin(parent, cancel env.StopToken) env.StopToken {
 	return token
 }
 
-// beginPolled is begin for p, which is interrupted at the deadline.
-func (d *deadline) beginPolled(p *polledCall) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.waiting, d.polled = true, p
-	d.enforce()
-}
-
 // end follows the call's completion, and reports whether d asked it to stop.
 func (d *deadline) end() (interrupted bool) {
 	d.mu.Lock()

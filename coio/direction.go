@@ -46,9 +46,10 @@ type direction struct {
 	object *object
 	name   string // of the operation, for errors
 
-	lock   callLock      // held for the whole of a call, and guards all but deadline
-	cancel env.StopToken // the object's, as of the call's beginning
-	polled *polledCall   // made on demand
+	lock        callLock      // held for the whole of a call, and guards all but deadline
+	cancel      env.StopToken // the object's, as of the call's beginning
+	polled      *polledCall   // or nil
+	pollerAsked bool          // for polled
 
 	deadline deadline
 

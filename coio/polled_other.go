@@ -12,7 +12,10 @@ import (
 // poller cannot take it.
 type polledCall struct{}
 
-func (*direction) pollerFor(*Conn, driver.Op) *polledCall { return nil }
+func (d *direction) pollerFor(*Conn, driver.Op) *polledCall {
+	d.pollerAsked = true
+	return d.polled
+}
 
 func (*polledCall) run([]byte) (int, error) { return 0, errors.ErrUnsupported }
 func (*polledCall) interrupt()              {}

@@ -31,7 +31,6 @@ type polledCall struct {
 
 	moved   int
 	waiting bool // it counts as the loop's work, and has the direction's deadline and busy flag
-	watched bool // the loop's lookout knows of this call
 	nudged  atomic.Bool
 	listing loop.Listing
 	request driver.Request // has what is left of the buffer
@@ -39,18 +38,20 @@ type polledCall struct {
 	setDeadline func(time.Time) error // the file's, in this direction
 }
 
-// pollerFor returns nil if c is not the system's, or has been closed.
+// pollerFor returns nil if Go's poller cannot take c, or c has been closed.
 func (d *direction) pollerFor(c *Conn, op driver.Op) *polledCall {
-	if d.polled == nil && c.isOS() && c.handle.Acquire() {
+	if !d.pollerAsked && c.isOS() && c.handle.Acquire() {
 		defer c.handle.Release()
-		d.polled = newPolledCall(d, c, op)
+		c.cleanup.Stop() // The file closes the descriptor when that is collected.
+		d.pollerAsked = true
+		if file, pollable := c.handle.File(); pollable {
+			d.polled = newPolledCall(d, c, op, file)
+		}
 	}
 	return d.polled
 }
 
-func newPolledCall(d *direction, c *Conn, op driver.Op) *polledCall {
-	c.cleanup.Stop() // The file closes the descriptor when that is collected.
-	file := c.handle.File()
+func newPolledCall(d *direction, c *Conn, op driver.Op, file *os.File) *polledCall {
 	p := &polledCall{direction: d, conn: c, setDeadline: file.SetWriteDeadline}
 	if op == driver.Read {
 		p.setDeadline = file.SetReadDeadline
@@ -89,23 +90,22 @@ func (p *polledCall) run(buf []byte) (moved int, err error) {
 	if !h.Acquire() {
 		return 0, d.object.fail(d.name, loop.ErrHandleClosed)
 	}
-	r.Buf, p.moved, p.watched = buf, 0, false
+	r.Buf, p.moved = buf, 0
 	for again := true; again; {
 		if r.Op == driver.Read {
 			err = p.raw.Read(p.attempt)
 		} else {
 			err = p.raw.Write(p.attempt)
 		}
-		waited := p.waiting
-		if waited {
-			p.endWait()
-		}
 		if err == nil || !errors.Is(err, os.ErrDeadlineExceeded) {
 			err = d.object.fail(d.name, cmp.Or(err, r.Err))
 			break
 		}
-		err = p.whyInterrupted(waited)
+		err = p.whyInterrupted()
 		again = err == nil
+	}
+	if p.waiting {
+		p.endWait()
 	}
 	r.Buf = nil
 	h.Release()
@@ -114,7 +114,7 @@ func (p *polledCall) run(buf []byte) (moved int, err error) {
 
 // whyInterrupted returns nil if the call is to go on, as it does in net if its deadline has been
 // put back meanwhile.
-func (p *polledCall) whyInterrupted(waited bool) error {
+func (p *polledCall) whyInterrupted() error {
 	_ = p.setDeadline(time.Time{}) // It has just worked.
 	d := p.direction
 	switch err := d.admit(nil); {
@@ -122,13 +122,13 @@ func (p *polledCall) whyInterrupted(waited bool) error {
 		return err
 	case d.cancel.StopRequested():
 		return d.object.fail(d.name, exec.ErrStopped)
-	case p.nudged.Swap(false) && waited && slices.Contains(loop.Beneath(), p.conn.handle.Loop()):
+	case p.nudged.Swap(false) && p.waiting && slices.Contains(loop.Beneath(), p.conn.handle.Loop()):
 		return d.object.fail(d.name, loop.ErrDeadlock)
 	}
 	return nil
 }
 
-// beginWait reports false if a sender is waiting in the same direction.
+// beginWait lasts for the rest of the call. It reports false if a sender is waiting in the same direction.
 func (p *polledCall) beginWait() bool {
 	d, h := p.direction, &p.conn.handle
 	p.waiting = h.Busy(p.request.Op).CompareAndSwap(false, true)
@@ -138,11 +138,19 @@ func (p *polledCall) beginWait() bool {
 	}
 	h.Loop().PolledCallStarted()
 	d.deadline.beginPolled(p)
-	if !p.watched {
-		p.watched = true
-		h.Loop().NudgeIfStuck(&p.listing, p)
+	h.Loop().NudgeIfStuck(&p.listing, p)
+	if h.Loop().Closed() { // That was before the call counted as work.
+		p.interrupt()
 	}
 	return true
+}
+
+// beginPolled is begin for p, which is interrupted at the deadline.
+func (d *deadline) beginPolled(p *polledCall) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.waiting, d.polled = true, p
+	d.enforce()
 }
 
 func (p *polledCall) endWait() {

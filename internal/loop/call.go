@@ -106,7 +106,7 @@ func (c *Call) Run() bool {
 			return false
 		}
 		c.handle.loop.Unhold()
-		c.setBusy(false)
+		c.clearBusy()
 	}
 	c.finish()
 	return true
@@ -136,9 +136,9 @@ func (c *Call) busyFlag() *atomic.Bool {
 	return c.handle.Busy(c.Op)
 }
 
-func (c *Call) setBusy(busy bool) {
+func (c *Call) clearBusy() {
 	if flag := c.busyFlag(); flag != nil {
-		flag.Store(busy)
+		flag.Store(false)
 	}
 }
 
@@ -153,10 +153,13 @@ func (c *Call) submit() (done bool) {
 		c.Err = ErrHandleClosed
 		return true
 	}
-	c.Together = h.Kind == driver.File && c.Op == driver.Read && l.ReadsTogether(c.Buf)
-	switch busy := c.busyFlag(); {
-	case busy != nil && busy.Load():
+	if busy := c.busyFlag(); busy != nil && !busy.CompareAndSwap(false, true) {
 		c.Err = ErrBusy
+		h.Release()
+		return true
+	}
+	c.Together = h.Kind == driver.File && c.Op == driver.Read && l.ReadsTogether(c.Buf)
+	switch {
 	case (c.Op == driver.Read || c.Op == driver.Write) && len(c.Buf) == 0:
 	case !h.MayTry(c.Op.Inbound()):
 		c.Err = exec.ErrStopped
@@ -165,6 +168,7 @@ func (c *Call) submit() (done bool) {
 		c.await()
 		return false
 	}
+	c.clearBusy()
 	h.Release()
 	return true
 }
@@ -172,7 +176,6 @@ func (c *Call) submit() (done bool) {
 func (c *Call) await() {
 	l := c.handle.loop
 	c.phase, c.link.Item = pending, c
-	c.setBusy(true)
 	l.Hold()
 	l.pending.Push(&c.link)
 	l.pendingCount++

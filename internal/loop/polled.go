@@ -40,20 +40,21 @@ var makingFile sync.Mutex
 
 // File returns the descriptor, which must be the system's and be held open, as a file of Go's
 // poller. From then on h closes it through that file, which also does so if it is collected.
+// The poller does not take one that is in blocking mode, or for which it has no room.
 //
 // Cancel, Close and the loop's stop request each give the file the deadline [LongAgo], once they
-// have taken effect. It has that to begin with too, for those that came before.
-func (h *Handle) File() *os.File {
+// have taken effect. So does File, for those that came before.
+func (h *Handle) File() (file *os.File, pollable bool) {
 	makingFile.Lock()
 	defer makingFile.Unlock()
 	if h.polled.Load() == nil {
-		file := os.NewFile(uintptr(h.FD), "socket")
+		file = os.NewFile(uintptr(h.FD), "socket")
 		w := &stopWatcher{file: weak.Make(file)}
 		w.callback.Register(h.loop.StopToken(), w)
 		h.polled.Store(&polled{file, w, runtime.AddCleanup(file, func(w *stopWatcher) { w.callback.Unregister() }, w)})
-		interrupt(file)
 	}
-	return h.polled.Load().file
+	file = h.polled.Load().file
+	return file, file.SetDeadline(LongAgo) == nil
 }
 
 func (p *polled) close() error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/coio-go/senders/backend"
 	"github.com/coio-go/senders/coio"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/testing/testenv"
 	"github.com/coio-go/senders/syncwait"
 )
@@ -47,6 +49,35 @@ func TestNetConnWaitsWithNoConsumerAndCountsAsWork(t *testing.T) {
 		wantMatch(t, <-read, net.ErrClosed)
 		_, err := peer.Read(make([]byte, 1))
 		wantMatch(t, err, io.EOF)
+	})
+}
+
+func TestNetConnCallThatIsInterruptedAndGoesOnStillCountsAsWork(t *testing.T) {
+	onEachIO(t, func(t *testing.T, c *backend.Context) {
+		conn, peer := connected(t, c)
+		read := waitingRead(t, c, conn)
+		// A context that is not being run looks stuck, so its lookout interrupts the read.
+		for end := time.Now().Add(3 * loop.Patience); time.Now().Before(end); {
+			wantMatch(t, c.Close(), backend.ErrWorkOutstanding)
+		}
+		write(t, peer, "x")
+		check(t, <-read)
+	})
+}
+
+func TestNetConnOfASocketInBlockingModeWaitsOnTheLoop(t *testing.T) {
+	if runtime.GOOS != "linux" || testenv.Race {
+		t.Skip("only Linux's raw calls, which the race detector does without, ignore the mode")
+	}
+	onEachRunning(t, func(t *testing.T, c *backend.Context) {
+		conn, peer := connectedRunning(t, c)
+		raw, err := conn.SyscallConn()
+		check(t, err)
+		check(t, raw.Control(func(fd uintptr) { err = syscall.SetNonblock(int(fd), false) }))
+		check(t, err)
+		read := waitingRead(t, c, conn)
+		write(t, peer, "x")
+		check(t, <-read)
 	})
 }
 
