@@ -8,6 +8,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/ready"
 )
 
@@ -27,7 +28,7 @@ import (
 //
 // It completes where an arm does, or inside Start. P2300 has no counterpart.
 func Select[T any](arms ...exec.Sender[T]) exec.Sender[T] {
-	op := &selection[T]{triable: len(arms) <= maxAwaitedArms}
+	op := &selection[T]{triable: 0 < len(arms) && len(arms) <= maxAwaitedArms}
 	op.arms, op.order = slices.Grow(op.fewArms[:0], len(arms)), slices.Grow(op.fewOrder[:0], len(arms))
 	for i, s := range arms {
 		refuseNilAt(s == nil, i)
@@ -149,12 +150,26 @@ const maxAwaitedArms = 8
 
 // TryAwait implements [ready.Awaitable]. If it tried only some arms, those would get two
 // chances.
-func (op *selection[T]) TryAwait(a ready.Attempt, result any) (ok bool) {
-	if op.triable {
-		order := [maxAwaitedArms]int{0, 1, 2, 3, 4, 5, 6, 7}
-		*result.(*exec.Result[T]), ok = op.tryArms(order[:len(op.arms)], a, taskEnds{})
-	}
-	return ok
+func (op *selection[T]) TryAwait(a ready.Attempt, result any) bool {
+	return inline.Get(func() (ok bool) {
+		if !op.triable {
+			return false
+		}
+		// On a busy loop the first choice is usually ready, and needs no order. Each arm is as
+		// likely to be that one, so the choice stays fair.
+		to := result.(*exec.Result[T])
+		first, _ := bits.Mul64(a.Env.Random(), uint64(len(op.arms)))
+		if arm := &op.arms[first]; arm.source != nil {
+			*to, ok = arm.source.TryNow(a)
+		} else {
+			*to, ok = try(arm.sender, a, taskEnds{})
+		}
+		if !ok {
+			order := [maxAwaitedArms]int{0, 1, 2, 3, 4, 5, 6, 7}
+			*to, ok = op.tryArms(order[:len(op.arms)], a, taskEnds{})
+		}
+		return ok
+	})
 }
 
 // taskEnds need not hear of a Goexit, which ends the task that is running.
