@@ -24,7 +24,7 @@ type socket struct {
 // A boundSocket is one that may have been given an address to receive at.
 type boundSocket struct {
 	socket
-	removeFile func() // that binding made; nil unless bound
+	removeFile *func() // that binding made, or nil; a pointer keeps the public types comparable
 }
 
 // attach makes s, whose network is set, the owner of fd. If that fails, fd is
@@ -66,13 +66,13 @@ func (s *boundSocket) bind(sch exec.Scheduler, class networkClass, network, addr
 	if err != nil {
 		return err
 	}
-	s.removeFile = system.OwnPath(s.local.Path)
+	s.removeFile = new(system.OwnPath(s.local.Path))
 	err = s.attach(l, system, fd)
 	if err == nil {
 		err = s.learnLocalAddr()
 	}
 	if err != nil {
-		s.removeFile()
+		(*s.removeFile)()
 	}
 	return err
 }
@@ -114,7 +114,7 @@ func (s *socket) Discard() { _ = s.Close() }
 // Close is like [Conn.Close]. If binding the socket made a file, it also removes that.
 func (s *boundSocket) Close() error {
 	if s.removeFile != nil {
-		s.removeFile()
+		(*s.removeFile)()
 	}
 	return s.socket.Close()
 }

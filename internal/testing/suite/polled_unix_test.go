@@ -104,7 +104,9 @@ func TestNetConnAndASenderDoNotBothWaitToRead(t *testing.T) {
 }
 
 func TestGroupCloseWaitsForANetConnWrite(t *testing.T) {
-	g, err := backend.NewGroup(1)
+	c, err := backend.New()
+	check(t, err)
+	g, err := backend.NewGroupFunc(1, func() (*backend.Context, error) { return c, nil })
 	check(t, err)
 	l, err := coio.Listen(g.Next(), "tcp", "127.0.0.1:0")
 	check(t, err)
@@ -119,11 +121,10 @@ func TestGroupCloseWaitsForANetConnWrite(t *testing.T) {
 		_, err := conn.NetConn().Write(sent)
 		ended <- err
 	}()
-	got := make([]byte, len(sent))
-	_, err = io.ReadFull(peer, got[:1])
-	check(t, err)
+	testenv.Eventually(t, "the write waits", func() bool { return c.Stats().PendingIO == 1 })
 	go func() { ended <- g.Close() }()
-	_, err = io.ReadFull(peer, got[1:])
+	got := make([]byte, len(sent))
+	_, err = io.ReadFull(peer, got)
 	check(t, err)
 	check(t, <-ended)
 	check(t, <-ended)
