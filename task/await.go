@@ -191,7 +191,7 @@ func (f *fiber) attempt() ready.Attempt {
 
 // refuses counts an await after a stop request, and reports whether it must not start.
 func refuses[T any](f *fiber, s exec.Sender[T]) bool {
-	if exec.AttributesOf(s).Cleanup {
+	if where.IsCleanup(s) {
 		return false
 	}
 	f.afterStop++

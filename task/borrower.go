@@ -9,6 +9,7 @@ import (
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/flow"
+	"github.com/coio-go/senders/internal/loop"
 )
 
 // A borrower is the source of a stream, for a sequence that awaits with the very task that
@@ -29,7 +30,7 @@ type borrower[T any] struct {
 	result   exec.Result[exec.Unit]
 	failure  error // a panic, or what Must ended the sequence with
 
-	pool     *fiberPool // the task's, or nil
+	loop     *loop.Loop // the task's, or nil
 	fiber    *fiber
 	fields   Task // the ones that are not in use
 	runnable atomic.Bool
@@ -41,7 +42,7 @@ type borrower[T any] struct {
 }
 
 func (b *borrower[T]) open(s *flow.Scope, _ int, down flow.Sink[T]) flow.Source {
-	b.scope, b.down, b.pool = s, down, b.task.fiber.pool
+	b.scope, b.down, b.loop = s, down, b.task.fiber.parking.Loop
 	b.op.Owner = b
 	s.Employ(b)
 	return b
@@ -56,12 +57,7 @@ func (b *borrower[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 }
 
 func (b *borrower[T]) Start() {
-	var f *fiber
-	if b.pool != nil {
-		f = b.pool.take(b)
-	} else {
-		f = looseFiber(b, schedulerOf(b))
-	}
+	f := fiberFor(b, b.loop)
 	f.wake = func() {
 		b.runnable.Store(true)
 		b.scope.Poke()

@@ -10,6 +10,7 @@ import (
 	"github.com/coio-go/senders/internal/coro"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
+	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/ready"
 	"github.com/coio-go/senders/internal/stackmark"
 	"github.com/coio-go/senders/internal/stall"
@@ -100,9 +101,13 @@ func schedulerOf(j job) exec.Scheduler {
 	return sch
 }
 
-// looseFiber returns a fiber that runs j when Run is called, and then ends.
-func looseFiber(j job, sch exec.Scheduler) *fiber {
-	f := newFiber(nil, sch)
+// fiberFor returns a fiber that runs j when Run is called. l is the loop of j's scheduler, or nil.
+// The caller is on that scheduler.
+func fiberFor(j job, l *loop.Loop) *fiber {
+	if l != nil {
+		return poolOf(l).take(j)
+	}
+	f := newFiber(nil, schedulerOf(j))
 	f.assign(j)
 	return f
 }

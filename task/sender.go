@@ -90,11 +90,7 @@ func (op *sender[T]) Start() {
 
 // Run begins the task. The caller is on its scheduler.
 func (op *sender[T]) Run() bool {
-	if op.loop != nil {
-		poolOf(op.loop).take(op).resumeHere()
-	} else {
-		looseFiber(op, schedulerOf(op)).resumeHere()
-	}
+	fiberFor(op, op.loop).resumeHere()
 	return true
 }
 
