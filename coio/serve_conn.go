@@ -106,8 +106,10 @@ func (op *serving) handlerEnded(err error) {
 }
 
 func (op *serving) oneEnded() {
-	if op.ends.Add(1) < 2 {
+	if ends := op.ends.Add(1); ends < 2 {
 		return
+	} else if ends > 2 {
+		panic("coio: broken rule: exactly one completion follows each Start")
 	}
 	op.place.Release()
 	switch op.err {
