@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/coio-go/senders/exec"
-	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
 	"github.com/coio-go/senders/internal/where"
@@ -56,14 +55,13 @@ type bulk[T any] struct {
 	onValue    exec.Scheduler // the child's
 	attributes knownAttributes
 
-	receipt claim.Receipt
 	value   T
-	workers int
+	workers int32
 
+	pending  atomic.Int32
 	next     atomic.Int64 // the first index that no worker has taken
-	pending  atomic.Int64
-	failure  firstError // of f
-	hopError firstError // matters only if it leaves work undone
+	failure  firstError   // of f
+	hopError firstError   // matters only if it leaves work undone
 }
 
 func (op *bulk[T]) Attributes() exec.Attributes {
@@ -90,12 +88,11 @@ func (op *bulk[T]) Start() {
 }
 
 func (op *bulk[T]) SetValue(v T) {
-	op.receipt = op.watch.Close()
 	if op.n < 0 {
-		op.failInstead(op.receipt, exec.Result[T]{Value: v}, fmt.Errorf("algo: bulk work over a negative count, %d", op.n))
+		op.failInstead(op.watch.Close(), exec.Result[T]{Value: v}, fmt.Errorf("algo: bulk work over a negative count, %d", op.n))
 		return
 	}
-	if op.receipt.Taken() {
+	if op.watch.Receipt().Taken() {
 		op.env = op.env.Shielded()
 	}
 	sch := op.onValue
@@ -108,9 +105,9 @@ func (op *bulk[T]) SetValue(v T) {
 	if pool, ok := sch.(parallelScheduler); ok && op.n > 0 {
 		workers, callerWorks = max(min(pool.Parallelism(), op.n), 1), onScheduler
 	}
-	op.value, op.workers = v, workers
+	op.value, op.workers = v, int32(workers)
 	op.next.Store(0)
-	op.pending.Store(int64(workers))
+	op.pending.Store(op.workers)
 	if callerWorks {
 		workers--
 	}
@@ -136,7 +133,7 @@ func (op *bulk[T]) runRanges() {
 		if begin == op.n || token.StopRequested() || op.failure.recorded() {
 			return
 		}
-		end := begin + rangeSize(begin, op.n, op.workers)
+		end := begin + rangeSize(begin, op.n, int(op.workers))
 		switch {
 		case !op.next.CompareAndSwap(int64(begin), int64(end)):
 		case op.chunk != nil:
@@ -162,8 +159,8 @@ func (op *bulk[T]) leave() {
 	if op.pending.Add(-1) > 0 {
 		return
 	}
-	receipt, result := op.receipt, exec.Result[T]{Value: op.value}
-	op.receipt, op.value = claim.Receipt{}, *new(T)
+	receipt, result := op.watch.Close(), exec.Result[T]{Value: op.value}
+	op.value = *new(T)
 	err, hopError := op.failure.take(), op.hopError.take()
 	if err == nil && int(op.next.Load()) == op.n {
 		op.passOn(receipt, result)
@@ -184,26 +181,21 @@ func (w *bulkWorker[T]) SetError(err error) {
 }
 
 // A firstError keeps the earliest of the errors that goroutines give it.
-type firstError struct {
-	claimed atomic.Bool
-	err     error
-}
+type firstError struct{ err atomic.Pointer[error] }
 
 // record ignores a nil err.
 func (f *firstError) record(err error) {
-	if err != nil && f.claimed.CompareAndSwap(false, true) {
-		f.err = err
+	if err != nil {
+		f.err.CompareAndSwap(nil, new(err))
 	}
 }
 
-func (f *firstError) recorded() bool { return f.claimed.Load() }
+func (f *firstError) recorded() bool { return f.err.Load() != nil }
 
 // take returns the error and forgets it. Every record must have returned.
 func (f *firstError) take() error {
-	err := f.err
-	if err != nil {
-		f.err = nil
-		f.claimed.Store(false)
+	if !f.recorded() {
+		return nil
 	}
-	return err
+	return *f.err.Swap(nil)
 }

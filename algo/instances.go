@@ -6,6 +6,11 @@ import "github.com/coio-go/senders/exec"
 // package only if this one has inlined it too. These instances see to that for the hot paths.
 var (
 	_ = Then[exec.Unit, exec.Unit]
+	_ = Split[exec.Unit]
+	_ = Bulk[exec.Unit]
 	_ = Tap[exec.Unit]
+	_ = Void[exec.Unit]
+	_ = RepeatN[exec.Unit]
+	_ = Sequence[exec.Unit, exec.Unit]
 	_ = WhenAll2[exec.Unit, exec.Unit]
 )

@@ -24,6 +24,8 @@ func RepeatN[T any](s exec.Sender[T], n int) exec.Sender[exec.Unit] {
 		return JustError[exec.Unit](fmt.Errorf("algo: RepeatN: negative count %d", n))
 	case n == 0:
 		return Just(exec.Unit{})
+	case n == 1:
+		return Void(s)
 	}
 	return &repeatN[T]{child: s, n: n}
 }
@@ -56,7 +58,7 @@ func (op *repeatN[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 func (op *repeatN[T]) Start() {
 	inline.Do(func() {
 		op.Begin()
-		op.left, op.env = op.n, op.watch.Open(op.Slot.Env().EarlierStep())
+		op.left, op.env = op.n, op.watch.OpenDiscarding(op.Slot.Env().EarlierStep())
 		op.steps.Run(op)
 	})
 }

@@ -52,7 +52,7 @@ func (op *sequence[T, U]) Connect(r exec.Receiver[U]) exec.Operation {
 func (op *sequence[T, U]) Start() {
 	inline.Do(func() {
 		if beginRound(&op.continuation, op.first) {
-			op.watch.Open(op.env.EarlierStep())
+			op.watch.OpenDiscarding(op.env.EarlierStep())
 			op.first.Connect(op).Start()
 		}
 	})

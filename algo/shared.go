@@ -21,14 +21,31 @@ type shared[T any] struct {
 	mu      sync.Mutex
 	child   exec.Sender[T]
 	run     *sharedRun // nil unless child is running
-	waiters list.List[*split[T]]
+	waiters list.List[*consumer[T]]
 	more    *sharedExtras[T] // made on demand
 
 	// These never change once done is set.
-	result   exec.Result[T]
-	receipt  claim.Receipt
+	value    T
+	err      error
 	done     bool
+	sends    bool // it ended with the value; if not, it was stopped or has err
+	kept     bool // no hop may drop the result
 	resource bool // the value needs discarding
+}
+
+func (s *shared[T]) result() exec.Result[T] {
+	if s.sends {
+		return exec.Result[T]{Value: s.value}
+	}
+	return failure[T](s.err)
+}
+
+// ifResource returns s if it is done and its value needs discarding, and otherwise nil.
+func (s *shared[T]) ifResource() *shared[T] {
+	if s.resource {
+		return s
+	}
+	return nil
 }
 
 // sharedExtras are the parts that most shared work never needs.
@@ -42,7 +59,8 @@ type sharedExtras[T any] struct {
 	roots     map[*root.Root]*interest[T]
 	liveRoots int
 
-	holders int // consumers that were sent a resource and have kept it
+	receipt claim.Receipt // of a resource
+	holders int           // consumers that were sent a resource and have kept it
 	unheld  runtime.Cleanup
 }
 
@@ -61,7 +79,7 @@ func (s *shared[T]) forgetIfUnwanted() {
 	}
 }
 
-// A sharedRun is recycled, unless a stop request may still be on its way to it.
+// A sharedRun is what the work needs only while it runs.
 type sharedRun struct {
 	env      env.Env
 	watch    drop.Watch
@@ -69,10 +87,8 @@ type sharedRun struct {
 	stopping bool // guarded by shared.mu
 }
 
-var sharedRuns = sync.Pool{New: func() any { return new(sharedRun) }}
-
-func beginSharedRun(starter env.Env) *sharedRun {
-	run, e := sharedRuns.Get().(*sharedRun), root.Only(starter)
+func (run *sharedRun) begin(starter env.Env) *sharedRun {
+	e := root.Only(starter)
 	if values := starter.ContextValues(); values != context.Background() {
 		e = e.WithContextValues(values)
 	}
@@ -88,27 +104,26 @@ func (run *sharedRun) end(c exec.Channel, err error) (receipt claim.Receipt, cut
 	}
 	run.link.Close()
 	run.env = env.Env{}
-	sharedRuns.Put(run)
 	return receipt, false
 }
 
 // join has op, whose environment is e, wait. It returns the work if the caller must start that.
-func (s *shared[T]) join(op *split[T], e env.Env) (work exec.Sender[T]) {
+func (s *shared[T]) join(op *consumer[T], e env.Env) (work exec.Sender[T]) {
 	s.mu.Lock()
 	switch {
 	case e.StopToken().StopRequested():
 		s.forgetIfUnwanted()
 		s.mu.Unlock()
-		op.end(claim.Receipt{}, exec.Stopped).SetStopped()
+		op.end(false, nil).SetStopped()
 	case s.done:
 		s.hold(1)
 		s.mu.Unlock()
-		s.result.Send(op.end(s.receipt, s.result.Channel))
+		s.result().Send(op.end(s.kept, s.ifResource()))
 	default:
 		op.waiting, op.leaving = true, false
 		s.waiters.Push(&op.link)
 		if s.run == nil {
-			work, s.run = s.child, beginSharedRun(e)
+			work, s.run = s.child, op.run.begin(e)
 		}
 		s.mu.Unlock()
 	}
@@ -116,7 +131,7 @@ func (s *shared[T]) join(op *split[T], e env.Env) (work exec.Sender[T]) {
 }
 
 // leave ends op's wait, unless it is the one that must see the work out.
-func (s *shared[T]) leave(op *split[T]) {
+func (s *shared[T]) leave(op *consumer[T]) {
 	s.mu.Lock()
 	if !op.waiting {
 		s.mu.Unlock()
@@ -229,7 +244,7 @@ func (s *shared[T]) complete(result exec.Result[T]) exec.Receiver[T] {
 	only.waiting = false
 	s.settle(result, receipt, 1)
 	s.mu.Unlock()
-	return only.end(receipt, result.Channel)
+	return only.end(s.kept, s.ifResource())
 }
 
 // completeAll is the rest of complete, if there is more to it than one consumer. It takes over
@@ -242,7 +257,7 @@ func (s *shared[T]) completeAll(receipt claim.Receipt, result exec.Result[T], cu
 	for _, in := range roots {
 		in.ended = true
 	}
-	served := make([]*split[T], 0, 4) // A few fit on the stack.
+	served := make([]*consumer[T], 0, 4) // A few fit on the stack.
 	for link := s.waiters.Front(); link != nil; {
 		op := link.Item
 		link = link.Next()
@@ -264,13 +279,14 @@ func (s *shared[T]) completeAll(receipt claim.Receipt, result exec.Result[T], cu
 			in.end()
 		}
 	}()
-	defer fault.Each(0, len(served), func(i int) { result.Send(served[i].end(receipt, result.Channel)) })
+	resource := s.ifResource()
+	defer fault.Each(0, len(served), func(i int) { result.Send(served[i].end(receipt.Kept(), resource)) })
 	if s.waiters.Empty() {
 		s.mu.Unlock()
 		return
 	}
-	work := s.child
-	s.run = beginSharedRun(s.waiters.Front().Item.Env())
+	work, starter := s.child, s.waiters.Front().Item
+	s.run = starter.run.begin(starter.Env())
 	s.mu.Unlock()
 	work.Connect(s).Start()
 }
@@ -279,9 +295,12 @@ func unrepeatable(err error) bool { return fault.Stop{}.Inspect(err)&fault.Unrep
 
 // settle keeps the result for good. The caller has the lock.
 func (s *shared[T]) settle(result exec.Result[T], receipt claim.Receipt, holders int) {
-	s.done, s.child, s.result, s.receipt = true, nil, result, receipt
-	s.resource = result.Channel == exec.Value && drop.Needed(receipt, result.Value)
-	s.hold(holders)
+	s.done, s.child, s.value, s.err = true, nil, result.Value, result.Err
+	s.sends, s.kept = result.Channel == exec.Value, receipt.Kept()
+	if s.sends && drop.Needed(receipt, result.Value) {
+		s.resource, s.extras().receipt = true, receipt
+		s.hold(holders)
+	}
 }
 
 // letGo is how one consumer discards the value.
@@ -303,7 +322,7 @@ func (s *shared[T]) hold(n int) {
 	more.unheld = runtime.Cleanup{}
 	more.holders += n
 	if more.holders == 0 {
-		receipt := s.receipt
-		more.unheld = runtime.AddCleanup(s, func(v T) { fault.Log(drop.Discard(receipt, v)) }, s.result.Value)
+		receipt := more.receipt
+		more.unheld = runtime.AddCleanup(s, func(v T) { fault.Log(drop.Discard(receipt, v)) }, s.value)
 	}
 }

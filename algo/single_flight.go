@@ -21,7 +21,7 @@ type SingleFlight[K comparable, T any] struct {
 // for it.
 func (g *SingleFlight[K, T]) Do(key K, s exec.Sender[T]) exec.Sender[T] {
 	refuseNil(s == nil, "SingleFlight.Do", "sender")
-	return Defer(func() exec.Sender[T] { return &split[T]{shared: g.find(key, s)} })
+	return Defer(func() exec.Sender[T] { return (*split[T])(g.find(key, s)) })
 }
 
 func (g *SingleFlight[K, T]) find(key K, s exec.Sender[T]) *shared[T] {

@@ -1,11 +1,13 @@
 package algo
 
 import (
+	"sync"
+
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
-	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/inline"
 	"github.com/coio-go/senders/internal/list"
+	"github.com/coio-go/senders/internal/typecache"
 )
 
 // Split returns a sender that runs s once, however often it is itself run, and gives s's
@@ -24,35 +26,38 @@ import (
 // when the garbage collector finds the sender unreachable.
 func Split[T any](s exec.Sender[T]) exec.Sender[T] {
 	refuseNil(s == nil, "Split", "sender")
-	both := &struct {
-		first  split[T]
-		shared shared[T]
-	}{}
-	both.first.shared, both.shared.child = &both.shared, s
-	return &both.first
+	return &split[T]{child: s}
 }
 
-// A split is one consumer of shared work.
-type split[T any] struct {
-	exec.Slot[T]
-	shared   *shared[T]
-	callback env.StopCallback
+// A split is shared work as a sender.
+type split[T any] shared[T]
 
-	// Guarded by shared.mu. Whoever takes the consumer off the list completes it.
-	link    list.Link[*split[T]]
-	waiting bool
-	leaving bool // it has stopped the work, and waits only for that to end
-}
-
-func (op *split[T]) Connect(r exec.Receiver[T]) exec.Operation {
-	if !op.Claim(r) {
-		op = &split[T]{shared: op.shared}
-		op.Bind(r)
-	}
+func (s *split[T]) Connect(r exec.Receiver[T]) exec.Operation {
+	spares := typecache.PoolOf[consumer[T]]()
+	op := spares.Get().(*consumer[T])
+	op.Bind(r)
+	op.shared, op.spares = (*shared[T])(s), spares
 	return op
 }
 
-func (op *split[T]) Start() {
+// A consumer is one wait for shared work. It is recycled, unless a stop request may still be on
+// its way to it or to its run.
+type consumer[T any] struct {
+	exec.Slot[T]
+	spares   *sync.Pool
+	callback env.StopCallback
+	// shared is cleared by HandleStop, or by end if that comes first. A value may keep the run's
+	// token, and must not by that keep the sender whose collection is to discard it.
+	shared *shared[T]
+
+	// Guarded by shared.mu. Whoever takes the consumer off the list completes it.
+	link    list.Link[*consumer[T]]
+	waiting bool
+	leaving bool      // it has stopped the work, and waits only for that to end
+	run     sharedRun // the work's, if this consumer has started it
+}
+
+func (op *consumer[T]) Start() {
 	inline.Do(func() {
 		op.Begin()
 		e, s := op.Env(), op.shared
@@ -65,16 +70,27 @@ func (op *split[T]) Start() {
 	})
 }
 
-func (op *split[T]) HandleStop() { op.shared.leave(op) }
+func (op *consumer[T]) HandleStop() {
+	s := op.shared
+	op.shared = nil
+	s.leave(op)
+}
 
 // end returns the receiver for the work's result, which a hop may drop only if it could have
-// dropped the work's own.
-func (op *split[T]) end(receipt claim.Receipt, c exec.Channel) exec.Receiver[T] {
-	if receipt.Kept() {
+// dropped the work's own. resource is the work, if that result is a value that needs discarding.
+func (op *consumer[T]) end(kept bool, resource *shared[T]) exec.Receiver[T] {
+	if kept {
 		op.Env().Claim().Keep()
 	}
-	if s := op.shared; c == exec.Value && s.resource {
-		discardBy(op.Env(), s.result.Value, s.letGo)
+	if resource != nil {
+		discardBy(op.Env(), resource.value, resource.letGo)
 	}
-	return leaveSlot(&op.Slot, &op.callback)
+	r := op.Release()
+	if op.callback.Unregister() {
+		op.shared = nil
+		if !op.run.stopping {
+			op.spares.Put(op)
+		}
+	}
+	return r
 }

@@ -35,7 +35,7 @@ func (op *void[T]) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 func (op *void[T]) Start() {
 	inline.Do(func() {
 		op.Begin()
-		op.watch.OpenEarly()
+		op.watch.OpenDiscardingEarly()
 		op.child.Connect(op).Start()
 	})
 }

@@ -26,10 +26,14 @@ func (w *watched[T]) begin() {
 
 // passOn sends a result that w has held, and what it knows of the value.
 func (w *watched[T]) passOn(receipt claim.Receipt, result exec.Result[T]) {
-	if result.Channel == exec.Value {
+	if result.Channel != exec.Value {
+		result.Send(w.Release())
+		return
+	}
+	if receipt.Disposal != nil { // Most values have none, and are spared the call.
 		drop.PassOn(w.watch.Above(), receipt, result.Value)
 	}
-	result.Send(w.Release())
+	w.Release().SetValue(result.Value)
 }
 
 // failInstead drops a result that w has held, and sends err, or stopped if that is nil.

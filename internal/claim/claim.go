@@ -158,10 +158,19 @@ func (r Ref) Begin() {
 }
 
 func (r Ref) releaseIfWon() {
-	if r.holder().flags.Load()&won == 0 {
-		return
+	switch h := r.holder(); {
+	case h.Index == discarding:
+		if h.flags.Load() != 0 {
+			h.reset()
+		}
+		h.loneParent().Begin()
+	case h.flags.Load()&won != 0:
+		h.disposal = nil
+		r.release()
 	}
-	r.holder().disposal = nil
+}
+
+func (r Ref) release() {
 	for at := r; !at.Free(); at = at.holder().above() {
 		at.holder().flags.And(kept)
 	}
@@ -185,7 +194,9 @@ func (r Ref) beginAndKeep() {
 
 func (r Ref) keep() {
 	for h := r.holder(); h != nil && h.flags.Load()&kept == 0; h = h.parent().holder() {
-		h.flags.Or(kept)
+		if h.Index != discarding {
+			h.flags.Or(kept)
+		}
 	}
 }
 
@@ -199,6 +210,11 @@ func (r Ref) Win() bool { return r.tagged == nil || r.ask(won) }
 func (r Ref) Ask(held Receipt) bool { return r.tagged == nil || !held.Won() || r.ask(held.flags&^kept) }
 
 func (r Ref) ask(flags uint32) bool {
+	r = r.flagged()
+	if r.Free() {
+		r.keep()
+		return true
+	}
 	if root := r.root(); root != nil && !root.reserve(r) {
 		return false
 	}
@@ -213,7 +229,9 @@ func (r Ref) mark(flags uint32) {
 		if at.path()&throughFunction != 0 && flags&taken != 0 {
 			flags |= transformed
 		}
-		at.holder().flags.Or(flags | kept)
+		if at.holder().Index != discarding {
+			at.holder().flags.Or(flags | kept)
+		}
 		if at.holder().gathers() {
 			at = at.holder().parent()
 			break
@@ -238,6 +256,9 @@ func (r Ref) Reversible() bool {
 func (r Ref) Dispose(d *Disposal, value func() any) {
 	if r.tagged == nil || d == nil {
 		return
+	}
+	if r.holder().Index == discarding && !r.Free() {
+		r.holder().flags.Store(won) // The next Begin then drops the disposal, as on any holder.
 	}
 	if r.path() == 0 && r.holder().disposal == nil {
 		r.holder().disposal = d

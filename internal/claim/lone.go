@@ -8,8 +8,9 @@ type Lone struct{ Holder }
 
 // The Index of a Lone says what its algorithm does with a value.
 const (
-	passing = -1 - iota
-	owning  // it is itself the taker for those above, and may keep a value while it runs its child again
+	passing    = -1 - iota
+	owning     // it is itself the taker for those above, and may keep a value while it runs its child again
+	discarding // it needs only the disposal, and so is spared the flags; its parent is never another such
 )
 
 // OpenPassing readies l for a child whose value may be passed on, and returns the child's Ref.
@@ -24,6 +25,12 @@ func (l *Lone) OpenOwning(above Ref) Ref {
 	return l.reset()
 }
 
+// OpenDiscarding readies l for a child whose value has served its purpose once it is sent.
+func (l *Lone) OpenDiscarding(above Ref) Ref {
+	l.up, l.Index = above.flagged().tagged, discarding
+	return l.reset()
+}
+
 // OpenEarly is OpenPassing for an algorithm that learns what is above it only if its child
 // asks for an environment, and then calls Under.
 func (l *Lone) OpenEarly() {
@@ -31,8 +38,17 @@ func (l *Lone) OpenEarly() {
 	l.reset()
 }
 
+// OpenDiscardingEarly is to OpenDiscarding what OpenEarly is to OpenPassing.
+func (l *Lone) OpenDiscardingEarly() {
+	l.Index = discarding
+	l.reset()
+}
+
 // Under returns the child's Ref. Calls may overlap, and all of one run have the same argument.
 func (l *Lone) Under(above Ref) Ref {
+	if l.Index == discarding {
+		above = above.flagged()
+	}
 	if l.Above() != above {
 		atomic.StorePointer(&l.up, above.tagged)
 	}
@@ -41,5 +57,13 @@ func (l *Lone) Under(above Ref) Ref {
 
 // Above returns the claim that l was opened under.
 func (l *Lone) Above() Ref { return l.loneParent() }
+
+// flagged returns r as it reaches the nearest holder that needs the flags.
+func (r Ref) flagged() Ref {
+	if h := r.holder(); h != nil && h.Index == discarding {
+		return h.loneParent().through(r.path())
+	}
+	return r
+}
 
 func (h *Holder) loneParent() Ref { return Ref{atomic.LoadPointer(&h.up)} }

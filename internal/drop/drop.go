@@ -3,6 +3,7 @@ package drop
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
@@ -53,18 +54,18 @@ func Discard[T any](r claim.Receipt, v T) error {
 }
 
 func discardResource[T any](v T) error {
-	if d, ok := any(v).(exec.Discarder); ok && trusted[reflect.TypeOf(v)] {
+	if d, ok := any(v).(exec.Discarder); ok && slices.Contains(trusted, reflect.TypeOf(v)) {
 		d.Discard()
 		return nil
 	}
 	return fault.Contain(func() { exec.Discard(v) })
 }
 
-var trusted = map[reflect.Type]bool{}
+var trusted []reflect.Type // too few to hash
 
 // Trust says that T is one of the library's own, whose Discard needs no guard and is
 // too common to pay for one. Call it only from init.
-func Trust[T exec.Discarder]() { trusted[reflect.TypeFor[T]()] = true }
+func Trust[T exec.Discarder]() { trusted = append(trusted, reflect.TypeFor[T]()) }
 
 // A Pile gathers values that are unwanted because something else went wrong.
 type Pile[T any] struct {

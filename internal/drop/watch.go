@@ -18,13 +18,21 @@ func (w *Watch) OpenOwner(e env.Env) env.Env {
 	return e.WithClaim(env.Claim(w.holder.OpenOwning(claim.Ref(e.Claim()))))
 }
 
+// OpenDiscarding returns e for a child whose value the adaptor only ever discards.
+func (w *Watch) OpenDiscarding(e env.Env) env.Env {
+	return e.WithClaim(env.Claim(w.holder.OpenDiscarding(claim.Ref(e.Claim()))))
+}
+
 // Env returns again what Open did, for an adaptor that has kept only its own environment.
 func (w *Watch) Env(own env.Env) env.Env { return own.WithClaim(env.Claim(w.holder.Ref())) }
 
 // OpenEarly is Open for an adaptor that keeps no environment, and so calls Child for each query.
 func (w *Watch) OpenEarly() { w.holder.OpenEarly() }
 
-// Child follows OpenEarly, and returns what Open would have.
+// OpenDiscardingEarly is to OpenDiscarding what OpenEarly is to Open.
+func (w *Watch) OpenDiscardingEarly() { w.holder.OpenDiscardingEarly() }
+
+// Child follows either of those, and returns what Open would have.
 func (w *Watch) Child(e env.Env) env.Env {
 	return e.WithClaim(env.Claim(w.holder.Under(claim.Ref(e.Claim()))))
 }

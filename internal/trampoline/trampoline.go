@@ -26,7 +26,7 @@ type Stepper interface {
 
 // The low bits of Trampoline.state, whose other bits number the steps.
 const (
-	again    = 1 // the step completed first: its starter runs the next
+	again    = 1 // the last step completed first: its starter runs this one
 	returned = 2 // Step returned first: the completion runs the next
 	flags    = again | returned
 )
@@ -44,16 +44,14 @@ type Trampoline struct {
 // Run takes the first step of a run, and further ones while each completes
 // inside Step.
 func (t *Trampoline) Run(s Stepper) {
-	var step uint64
-	left := false
+	step, left := after(t.state.Load()), false
+	t.state.Store(step)
 	defer func() {
 		if !left && fault.Exiting() && t.isStartersTurn(step) {
 			t.Run(s)
 		}
 	}()
 	for inline := 0; !left; inline++ {
-		step = (t.state.Load() | flags) + 1
-		t.state.Store(step)
 		if inline == Budget {
 			inline = -1
 			t.giveWay(s)
@@ -61,16 +59,21 @@ func (t *Trampoline) Run(s Stepper) {
 			s.Step()
 		}
 		left = !t.isStartersTurn(step)
+		step = after(step) | again
 	}
 }
 
+// after returns the number of the next step.
+func after(step uint64) uint64 { return (step | flags) + 1 }
+
 func (t *Trampoline) isStartersTurn(step uint64) bool {
-	return t.state.Load() == step|again || !t.state.CompareAndSwap(step, step|returned) && t.state.Load() == step|again
+	next := after(step) | again
+	return t.state.Load() == next || !t.state.CompareAndSwap(step, step|returned) && t.state.Load() == next
 }
 
 // Next has the next step taken, by the caller or by the last step's starter.
 func (t *Trampoline) Next(s Stepper) {
-	if step := t.state.Load(); step&flags != 0 || !t.state.CompareAndSwap(step, step|again) {
+	if step := t.state.Load(); step&returned != 0 || !t.state.CompareAndSwap(step, after(step)|again) {
 		t.Run(s)
 	}
 }

@@ -91,6 +91,9 @@ func (s *sleeper) sleep(timeout time.Duration, room []unix.EpollEvent) ([]unix.E
 	if timeout != 0 && !yielded && s.inKernel.Load() {
 		return s.block(timeout, room)
 	}
+	if timeout != 0 && !yielded && s.parker.armed { // The park then begins with a look of its own.
+		return s.park(timeout, room)
+	}
 	events, err := poll(s.fd, room)
 	if len(events) > 0 {
 		return events, s.parker.disarm()
@@ -112,8 +115,10 @@ func (s *sleeper) park(timeout time.Duration, room []unix.EpollEvent) ([]unix.Ep
 	}
 	if timeout != driver.Forever {
 		due, err := s.setTimer(began + timeout)
-		if due || err != nil {
+		if err != nil {
 			return nil, err
+		} else if due {
+			return poll(s.fd, room)
 		}
 	}
 	ready, err := s.parker.park()
