@@ -67,9 +67,9 @@ func (p *fiberPool) put(f *fiber) {
 }
 
 // takeNext is [fiber.takeNext] on a context. Completions stay on a consumer that is locked
-// to its thread.
+// to its thread, or is watched for stalls.
 func (p *fiberPool) takeNext(f *fiber) bool {
-	if _, ok := p.loop.Next().(job); !ok || !p.unlocked || !f.reusable() {
+	if !p.unlocked || p.watch != nil || !f.reusable() {
 		return false
 	}
 	f.completeHere()
@@ -83,28 +83,45 @@ func (p *fiberPool) takeNext(f *fiber) bool {
 }
 
 // standIn has f, which is suspended, run the loop for as long as what comes next is a
-// fiber. It reports true if that brings f's own turn, and otherwise f must yield. So two
+// task. It reports true if that brings f's own turn, and otherwise f must yield. So two
 // tasks that wait for each other switch half as often, and the order is the loop's own.
 func (p *fiberPool) standIn(f *fiber) (resumed bool) {
 	for !p.standingIn {
-		next, ok := p.loop.Next().(*fiber)
-		if !ok {
+		next := p.nextFiber()
+		if next == nil {
 			break
-		}
-		p.loop.TakeNext()
-		if next == f {
+		} else if next == f {
 			return true
 		}
 		p.standingIn = true
 		over := next.resume(true)
 		p.standingIn = false
-		if over {
+		if over && next.job == nil && next.reusable() {
+			p.put(next)
+		} else if over {
 			next.over = true
 			p.loop.HandOff(&next.parking.Node)
 		}
 	}
 	f.marked = true
 	return false
+}
+
+// nextFiber takes the loop's next node, if all that it would do is resume a fiber.
+func (p *fiberPool) nextFiber() *fiber {
+	switch next := p.loop.Next().(type) {
+	case *fiber:
+		if !next.over {
+			p.loop.TakeNext()
+			return next
+		}
+	case job:
+		if p.live < len(p.fibers) { // A new coroutine would inherit the caller's profiler labels.
+			p.loop.TakeNext()
+			return p.take(next)
+		}
+	}
+	return nil
 }
 
 func (p *fiberPool) swap(i, j int) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // Schedule returns the sender of a hop to l.
@@ -21,6 +22,8 @@ var spentHops sync.Pool
 func (*scheduleSender) String() string { return "a hop to a loop" }
 
 func (s *scheduleSender) Attributes() exec.Attributes { return s.attributes }
+
+func (s *scheduleSender) ValueScheduler(where.Query) exec.Scheduler { return s.attributes.OnValue }
 
 func (s *scheduleSender) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 	if s.loneHop.Claim(r) {

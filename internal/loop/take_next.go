@@ -6,8 +6,11 @@ package loop
 // Next returns the runner that the consumer would run next, or nil if it has anything else
 // to do first.
 func (l *Loop) Next() Runner {
-	if l.until == nil || *l.until || l.watch != nil || !l.handoffs.empty() {
+	if l.until == nil || *l.until || l.watch != nil {
 		return nil
+	}
+	if !l.handoffs.empty() {
+		return l.handoffs.head.Runner
 	}
 	if l.ready.empty() && l.pace.budget > 0 {
 		l.refill()
@@ -18,8 +21,12 @@ func (l *Loop) Next() Runner {
 	return l.ready.head.Runner
 }
 
-// TakeNext counts the runner that Next has just returned as run, and as a completion.
+// TakeNext counts the runner that Next has just returned as run. Unless it was handed off, that
+// is a completion.
 func (l *Loop) TakeNext() {
+	if l.handoffs.pop() != nil {
+		return
+	}
 	l.ready.pop()
 	l.pace.budget--
 	l.completions++

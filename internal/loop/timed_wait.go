@@ -7,6 +7,7 @@ import (
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/epoch"
+	"github.com/coio-go/senders/internal/where"
 )
 
 // ScheduleAt returns the sender of a wait until at.
@@ -33,6 +34,9 @@ func (s *waitFor) String() string   { return "a wait of " + s.after.String() }
 
 func (s *waitUntil) Attributes() exec.Attributes { return s.loop.attributes }
 func (s *waitFor) Attributes() exec.Attributes   { return s.loop.attributes }
+
+func (s *waitUntil) ValueScheduler(where.Query) exec.Scheduler { return s.loop.Scheduler() }
+func (s *waitFor) ValueScheduler(where.Query) exec.Scheduler   { return s.loop.Scheduler() }
 
 func (s *waitUntil) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
 	return connectWait(s.loop, &s.at, 0, r)

@@ -1,8 +1,8 @@
 // Package timers orders timers by deadline, and by arrival where deadlines are equal.
 //
-// Most timers are withdrawn long before they are due, so sorting them would be wasted.
-// Once there are many, they wait unsorted in a wheel, and only those that are nearly due
-// move to a heap.
+// Timers of one duration arrive in order, and only need a list. Most others are withdrawn
+// long before they are due, so sorting them would be wasted. Once there are many, they wait
+// unsorted in a wheel, and only those that are nearly due move to a heap.
 package timers
 
 import (
@@ -17,9 +17,9 @@ type Timer[T any] struct {
 	deadline int64
 	arrival  uint64
 
-	position int32 // index in the heap plus one; zero when not in it
-	bucket   int32 // index in the wheel plus one; likewise
-	link     list.Link[*Timer[T]]
+	position int32                // index in the heap plus one; zero when not in it
+	bucket   int32                // index in the wheel plus one; likewise
+	link     list.Link[*Timer[T]] // in its bucket, or in the list
 }
 
 // fewTimers is as many as the heap takes whatever their deadlines.
@@ -27,9 +27,11 @@ const fewTimers = 16
 
 // A Queue is not safe for concurrent use. The zero value is empty.
 type Queue[T any] struct {
+	inOrder  list.List[*Timer[T]]
 	heap     heap[T]
 	wheel    *wheel[T] // made on demand
 	count    int
+	inWheel  int
 	arrivals uint64
 	now      int64 // as of the last Expire
 }
@@ -41,20 +43,35 @@ func (q *Queue[T]) Len() int { return q.count }
 // has been removed, until Expire has passed it.
 func (q *Queue[T]) Earliest() (deadline int64, ok bool) {
 	deadline = math.MaxInt64
-	if len(q.heap.entries) > 0 {
-		deadline = q.heap.entries[0].deadline
+	if t := q.firstSorted(); t != nil {
+		deadline = t.deadline
 	}
-	if q.count > len(q.heap.entries) {
+	if q.inWheel > 0 {
 		deadline = min(deadline, q.wheel.buckets[q.wheel.first()].earliest)
 	}
 	return deadline, q.count > 0
+}
+
+// firstSorted returns the first timer outside the wheel, or nil.
+func (q *Queue[T]) firstSorted() (first *Timer[T]) {
+	if !q.inOrder.Empty() {
+		first = q.inOrder.Front().Item
+	}
+	if top := q.heap.entries; len(top) > 0 && (first == nil || top[0].before(entry[T]{first.deadline, first})) {
+		return top[0].timer
+	}
+	return first
 }
 
 // Add inserts t, which must be in no queue.
 func (q *Queue[T]) Add(t *Timer[T], deadline int64) {
 	q.count++
 	q.arrivals++
-	t.deadline, t.arrival = deadline, q.arrivals
+	t.deadline, t.arrival, t.link.Item = deadline, q.arrivals, t
+	if last := q.inOrder.Back(); last == nil || last.Item.deadline <= deadline {
+		q.inOrder.Push(&t.link)
+		return
+	}
 	if len(q.heap.entries) < fewTimers {
 		q.heap.add(t)
 		return
@@ -62,14 +79,16 @@ func (q *Queue[T]) Add(t *Timer[T], deadline int64) {
 	if q.wheel == nil {
 		q.wheel = new(wheel[T])
 	}
-	if q.count-1 == len(q.heap.entries) { // The wheel is empty.
+	if q.inWheel == 0 {
 		q.wheel.cursor = tickOf(q.now)
 	}
 	q.place(t)
 }
 
 func (q *Queue[T]) place(t *Timer[T]) {
-	if !q.wheel.add(t) {
+	if q.wheel.add(t) {
+		q.inWheel++
+	} else {
 		q.heap.add(t)
 	}
 }
@@ -81,6 +100,9 @@ func (q *Queue[T]) Remove(t *Timer[T]) bool {
 		q.heap.remove(t)
 	case t.bucket != 0:
 		q.wheel.remove(t)
+		q.inWheel--
+	case q.inOrder.Has(&t.link):
+		q.inOrder.Remove(&t.link)
 	default:
 		return false
 	}
@@ -94,12 +116,11 @@ func (q *Queue[T]) Expire(now int64, fire func(T)) {
 	for {
 		// Only one bucket at a time is opened, so that the heap stays small.
 		limit, opens := now, false
-		if q.count > len(q.heap.entries) {
+		if q.inWheel > 0 {
 			begins := q.wheel.beginning(q.wheel.first())
 			limit, opens = min(now, begins-1), begins <= now
 		}
-		for len(q.heap.entries) > 0 && q.heap.entries[0].deadline <= limit {
-			t := q.heap.entries[0].timer
+		for t := q.firstSorted(); t != nil && t.deadline <= limit; t = q.firstSorted() {
 			q.Remove(t)
 			fire(t.Owner)
 		}
@@ -107,6 +128,7 @@ func (q *Queue[T]) Expire(now int64, fire func(T)) {
 			break
 		}
 		for timers := q.wheel.open(); !timers.Empty(); {
+			q.inWheel--
 			q.place(timers.Pop())
 		}
 	}

@@ -45,7 +45,7 @@ func (w *wheel[T]) add(t *Timer[T]) bool {
 		b.earliest = t.deadline
 	}
 	w.occupied[level] |= 1 << digit
-	t.bucket, t.link.Item = int32(level*perLevel+digit+1), t
+	t.bucket = int32(level*perLevel + digit + 1)
 	b.timers.Push(&t.link)
 	return true
 }
