@@ -118,7 +118,8 @@ func (f *fiber) assign(j job) {
 
 func (f *fiber) unassign() (j job) {
 	f.parking.Keep(nil)
-	j, f.job, f.env, f.memo = f.job, nil, env.Env{}, fault.Memo{}
+	f.memo.Clear()
+	j, f.job, f.env = f.job, nil, env.Env{}
 	return j
 }
 

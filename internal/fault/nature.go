@@ -108,6 +108,13 @@ func (m *Memo) Inspect(s Stop, err error) Nature {
 	return m.nature
 }
 
+// Clear lets go of the errors that m has seen.
+func (m *Memo) Clear() {
+	if m.targets[0] != nil {
+		*m = Memo{}
+	}
+}
+
 //nolint:errorlint // This is the walk over the tree.
 func (m *Memo) walk(err error, t targets) (n Nature) {
 	mask := ^Nature(0) // Below a part that matches, nothing counts as a failure.
