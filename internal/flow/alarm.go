@@ -24,6 +24,9 @@ func (a *Alarm) Open(s *Scope, after func(time.Duration) exec.Sender[exec.Unit])
 	a.scope, a.after = s, after
 	a.clock, _ = sch.(exec.TimedScheduler)
 	s.Hold(a)
+	if r := s.run; r.timers == nil {
+		r.timers = &Scope{run: r}
+	}
 }
 
 // Now returns the time. Any goroutine may call it.
@@ -51,7 +54,7 @@ func (a *Alarm) Reached(deadline time.Time) (bool, error) {
 		if a.timer.Running() || a.scope.Stopped() {
 			return false, nil
 		}
-		a.timer.Start(&a.scope.run.timers, a.after(left))
+		a.timer.Start(a.scope.run.timers, a.after(left))
 		if !a.timer.Finished() {
 			return false, nil
 		}

@@ -47,7 +47,7 @@ type run struct {
 	channels channels
 
 	scope  Scope
-	timers Scope // apart, since one that was left running holds up no scope
+	timers *Scope // made on demand; apart, since one that was left running holds up no scope
 	source Source
 	fatal  error // what is to end the run, whatever its stages say
 	ended  bool  // the chain is no longer pumped
@@ -58,7 +58,7 @@ type run struct {
 // init makes the caller the driver.
 func (r *run) init(c consumer, e env.Env, affine bool) {
 	r.consumer, r.env, r.token = c, e.EarlierStep(), e.StopToken()
-	r.scope.run, r.timers.run = r, r
+	r.scope.run = r
 	r.inbox.tryDrive()
 	r.budget = trampoline.Budget
 	if sch, ok := exec.GetScheduler(e); ok && sch != (exec.InlineScheduler{}) {
@@ -143,7 +143,7 @@ func (r *run) drive() {
 		inTurn = true
 		settled := r.turn()
 		inTurn = false
-		if r.closed && r.timers.idle() && r.consumer.waiting() {
+		if r.closed && (r.timers == nil || r.timers.idle()) && r.consumer.waiting() {
 			r.finish()
 			return
 		}

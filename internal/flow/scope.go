@@ -42,8 +42,19 @@ type Scope struct {
 	satisfied bool       // it was halted because no more items were wanted
 	stop      fault.Stop // what its operations are told
 
+	errs *scopeErrors // made on demand
+}
+
+type scopeErrors struct {
 	report fault.Report
 	lost   []error
+}
+
+func (s *Scope) errors() *scopeErrors {
+	if s.errs == nil {
+		s.errs = new(scopeErrors)
+	}
+	return s.errs
 }
 
 // Child returns a new scope inside s.
@@ -146,14 +157,14 @@ func (s *Scope) Why() fault.Stop {
 // given enough, that was only met by reading ahead, and counts only if it is critical.
 func (s *Scope) Note(err error) {
 	if err != nil && (!s.satisfied || fault.IsCritical(err)) {
-		s.report.Add(s.Why(), err)
+		s.errors().report.Add(s.Why(), err)
 	}
 }
 
 // Lose records an error that must be reported however s ends. It ignores nil.
 func (s *Scope) Lose(err error) {
 	if err != nil {
-		s.lost = append(s.lost, err)
+		s.errors().lost = append(s.errors().lost, err)
 	}
 }
 
@@ -222,15 +233,18 @@ func (s *Scope) Close() (closed bool, err error) {
 		return false, nil
 	}
 	s.drop()
-	err = s.report.Err()
-	if len(s.lost) == 0 {
+	if s.errs == nil {
+		return true, nil
+	}
+	lost, err := s.errs.lost, s.errs.report.Err()
+	if len(lost) == 0 {
 		return true, err
 	}
 	if err == exec.ErrStopped { //nolint:errorlint // Only a bare one says nothing of its own.
 		err = exec.StopError(s.run.token)
 	}
-	slices.Reverse(s.lost) // The oldest items were dropped last.
-	return true, fault.Join(append([]error{err}, s.lost...)...)
+	slices.Reverse(lost) // The oldest items were dropped last.
+	return true, fault.Join(append([]error{err}, lost...)...)
 }
 
 // drop goes downstream, so that the newest items are put back first.
@@ -238,8 +252,10 @@ func (s *Scope) drop() {
 	for !s.children.Empty() {
 		c := s.children.Front().Item
 		c.drop()
-		s.Note(c.report.Err())
-		s.lost = append(s.lost, c.lost...)
+		if c.errs != nil {
+			s.Note(c.errs.report.Err())
+			s.errors().lost = append(s.errors().lost, c.errs.lost...)
+		}
 	}
 	for len(s.holders) > 0 {
 		h := s.holders[0]
