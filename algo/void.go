@@ -40,11 +40,17 @@ func (op *void[T]) Start() {
 	})
 }
 
-func (op *void[T]) Env() env.Env { return op.watch.Child(op.Slot.Env().Transformed()) }
+func (op *void[T]) Env() env.Env {
+	return inline.Get(func() env.Env { return op.watch.Child(op.Slot.Env().Transformed()) })
+}
 
 func (op *void[T]) SetValue(v T) {
 	inline.Do(func() {
-		err := drop.Discard(op.watch.Close(), v)
-		send(op.Release(), exec.Unit{}, err)
+		if receipt := op.watch.Close(); receipt.Disposal != nil || exec.NeedsDiscard(v) {
+			err := drop.Discard(receipt, v)
+			send(op.Release(), exec.Unit{}, err)
+		} else { // Most values are spared the calls.
+			op.Release().SetValue(exec.Unit{})
+		}
 	})
 }

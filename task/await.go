@@ -11,6 +11,7 @@ import (
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/drop"
 	"github.com/coio-go/senders/internal/fault"
+	"github.com/coio-go/senders/internal/loop"
 	"github.com/coio-go/senders/internal/ready"
 	"github.com/coio-go/senders/internal/trampoline"
 	"github.com/coio-go/senders/internal/where"
@@ -55,8 +56,18 @@ var errForeignCaller = errors.New("task: a *Task, or an adapter made with it, wa
 // Sleep awaits [algo.After] of d.
 func Sleep(t *Task, d time.Duration) error {
 	t.mustBeActive()
-	f, d := t.fiber, max(d, 0)
-	if f.sleep == nil || f.sleepFor != d {
+	_, err := await(t, t.fiber.waitFor(max(d, 0)), true)
+	return err
+}
+
+// waitFor returns the sender of a sleep, which is the last one's where it can be.
+func (f *fiber) waitFor(d time.Duration) exec.Sender[exec.Unit] {
+	if f.pool != nil {
+		if f.sleep == nil {
+			f.sleep = new(loop.Sleep)
+		}
+		f.sleep.(*loop.Sleep).For(f.pool.loop, d)
+	} else if f.sleep == nil || f.sleepFor != d {
 		if timed, ok := f.scheduler.(exec.TimedScheduler); ok {
 			f.sleep = timed.ScheduleAfter(d)
 		} else {
@@ -64,8 +75,7 @@ func Sleep(t *Task, d time.Duration) error {
 		}
 		f.sleepFor = d
 	}
-	_, err := await(t, f.sleep, true)
-	return err
+	return f.sleep
 }
 
 // Shield calls f, and keeps stop requests and deadlines from all that t awaits meanwhile,

@@ -39,17 +39,37 @@ func (s *waitUntil) ValueScheduler(where.Query) exec.Scheduler { return s.loop.S
 func (s *waitFor) ValueScheduler(where.Query) exec.Scheduler   { return s.loop.Scheduler() }
 
 func (s *waitUntil) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
-	return connectWait(s.loop, &s.at, 0, r)
+	return spareWait().connect(s.loop, &s.at, 0, r)
 }
 
 func (s *waitFor) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
-	return connectWait(s.loop, nil, s.after, r)
+	return spareWait().connect(s.loop, nil, s.after, r)
+}
+
+// A Sleep is the sender of one wait after another, never two at once. It keeps its operation.
+type Sleep struct {
+	waitFor
+	spare *timedWait // or nil
+}
+
+// For readies s for a wait of d on l.
+func (s *Sleep) For(l *Loop, d time.Duration) { s.loop, s.after = l, d }
+
+// Connect implements [exec.Sender].
+func (s *Sleep) Connect(r exec.Receiver[exec.Unit]) exec.Operation {
+	op := s.spare
+	if op == nil {
+		op = &timedWait{owner: s}
+	}
+	s.spare = nil
+	return op.connect(s.loop, nil, s.after, r)
 }
 
 var spareWaits = sync.Pool{New: func() any { return new(timedWait) }}
 
-func connectWait(l *Loop, at *time.Time, after time.Duration, r exec.Receiver[exec.Unit]) exec.Operation {
-	op := spareWaits.Get().(*timedWait)
+func spareWait() *timedWait { return spareWaits.Get().(*timedWait) }
+
+func (op *timedWait) connect(l *Loop, at *time.Time, after time.Duration, r exec.Receiver[exec.Unit]) exec.Operation {
 	op.Bind(r)
 	op.at, op.after, op.handled = at, after, false
 	op.timer.bind(l, op)
@@ -60,6 +80,7 @@ type timedWait struct {
 	exec.Slot[exec.Unit]
 	at    *time.Time // if nil, after applies
 	after time.Duration
+	owner *Sleep // nil for one from the pool
 
 	timer    Timer
 	callback env.StopCallback
@@ -121,7 +142,11 @@ func (op *timedWait) release() exec.Receiver[exec.Unit] {
 	}
 	r := op.Release()
 	op.at, op.timer.loop = nil, nil
-	spareWaits.Put(op)
+	if op.owner != nil {
+		op.owner.spare = op
+	} else {
+		spareWaits.Put(op)
+	}
 	return r
 }
 
