@@ -83,8 +83,7 @@ func (op *channelOp[T, C]) Connect(r exec.Receiver[T]) exec.Operation {
 func (op *channelOp[T, C]) Start() {
 	op.Begin()
 	e := op.Env()
-	token, c := e.StopToken(), claim.Ref(e.Claim())
-	c.Begin()
+	token, c := e.StopToken(), claim.Ref(e.Claim()).BeginTaker()
 	if token.StopRequested() {
 		op.SetStopped()
 		return

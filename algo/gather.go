@@ -80,10 +80,11 @@ func newGather[T, R any](children []exec.Sender[T], decisive channelSet, p packe
 }
 
 func (s *gather[T, R]) Connect(r exec.Receiver[R]) exec.Operation {
-	op := typecache.PoolOf[gatherOp[T, R]]().Get().(*gatherOp[T, R])
+	pool := typecache.PoolOf[gatherOp[T, R]]()
+	op := pool.Get().(*gatherOp[T, R])
 	op.Bind(r)
 	op.assign(s.children, s.decisive)
-	op.packer, op.group.link = s.packer, &op.link
+	op.pool, op.packer, op.group.link = pool, s.packer, &op.link
 	return op
 }
 
@@ -97,7 +98,7 @@ type gatherOp[T, R any] struct {
 func (op *gatherOp[T, R]) recycle() exec.Receiver[R] {
 	r := op.Release()
 	op.forget()
-	typecache.PoolOf[gatherOp[T, R]]().Put(op)
+	op.pool.Put(op)
 	return r
 }
 

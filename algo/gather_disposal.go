@@ -11,6 +11,9 @@ import (
 
 // needsDisposal reports whether discarding the gathered value would not do for its parts.
 func (f *fanIn) needsDisposal(worth claim.Receipt) bool {
+	if f.above().OnlyDiscards() {
+		return worth.HasOwnDiscard() || len(f.errs) > 0
+	}
 	return f.above().Heard() && (worth.Taken() || worth.Disposal != nil || len(f.errs) > 0)
 }
 

@@ -8,6 +8,8 @@ var (
 	_ = Then[exec.Unit, exec.Unit]
 	_ = Split[exec.Unit]
 	_ = Bulk[exec.Unit]
+	_ = WhenAny[exec.Unit]
+	_ = SendTo[exec.Unit]
 	_ = Tap[exec.Unit]
 	_ = Void[exec.Unit]
 	_ = RepeatN[exec.Unit]

@@ -28,10 +28,11 @@ func (s *race[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func connectRace[T any](children []exec.Sender[T], decisive channelSet, r exec.Receiver[T]) *raceOp[T] {
-	op := typecache.PoolOf[raceOp[T]]().Get().(*raceOp[T])
+	pool := typecache.PoolOf[raceOp[T]]()
+	op := pool.Get().(*raceOp[T])
 	op.Bind(r)
 	op.assign(children, decisive)
-	op.group.exclusive = true
+	op.pool, op.group.exclusive = pool, true
 	return op
 }
 
@@ -43,7 +44,7 @@ type raceOp[T any] struct {
 func (op *raceOp[T]) recycle() exec.Receiver[T] {
 	r := op.Release()
 	op.forget()
-	typecache.PoolOf[raceOp[T]]().Put(op)
+	op.pool.Put(op)
 	return r
 }
 

@@ -3,6 +3,7 @@ package algo
 import (
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/coio-go/senders/exec"
 )
@@ -40,6 +41,7 @@ func refuseNilAt(isNil bool, index int) {
 type siblings[T any] struct {
 	branches []branch[T]
 	group    fanIn
+	pool     *sync.Pool // the operation's
 }
 
 func (s *siblings[T]) assign(children []exec.Sender[T], decisive channelSet) {

@@ -33,10 +33,10 @@ func Split[T any](s exec.Sender[T]) exec.Sender[T] {
 type split[T any] shared[T]
 
 func (s *split[T]) Connect(r exec.Receiver[T]) exec.Operation {
-	spares := typecache.PoolOf[consumer[T]]()
-	op := spares.Get().(*consumer[T])
+	pool := typecache.PoolOf[consumer[T]]()
+	op := pool.Get().(*consumer[T])
 	op.Bind(r)
-	op.shared, op.spares = (*shared[T])(s), spares
+	op.shared, op.pool = (*shared[T])(s), pool
 	return op
 }
 
@@ -44,7 +44,7 @@ func (s *split[T]) Connect(r exec.Receiver[T]) exec.Operation {
 // its way to it or to its run.
 type consumer[T any] struct {
 	exec.Slot[T]
-	spares   *sync.Pool
+	pool     *sync.Pool
 	callback env.StopCallback
 	// shared is cleared by HandleStop, or by end if that comes first. A value may keep the run's
 	// token, and must not by that keep the sender whose collection is to discard it.
@@ -89,7 +89,7 @@ func (op *consumer[T]) end(kept bool, resource *shared[T]) exec.Receiver[T] {
 	if op.callback.Unregister() {
 		op.shared = nil
 		if !op.run.stopping {
-			op.spares.Put(op)
+			op.pool.Put(op)
 		}
 	}
 	return r

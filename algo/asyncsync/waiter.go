@@ -109,8 +109,7 @@ func (w *waiter[T]) Start() {
 	inline.Do(func() {
 		w.Begin()
 		e := w.Env()
-		w.token, w.claim = e.StopToken(), claim.Ref(e.Claim())
-		w.claim.Begin()
+		w.token, w.claim = e.StopToken(), claim.Ref(e.Claim()).BeginTaker()
 		if w.tryOrWait() {
 			w.complete()
 		}

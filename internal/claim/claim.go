@@ -140,10 +140,13 @@ func (r Receipt) Taken() bool { return r.flags&taken != 0 }
 // Transformed reports whether a function has had the thing that was taken.
 func (r Receipt) Transformed() bool { return r.flags&transformed != 0 }
 
+// HasOwnDiscard reports whether something stands in for exec.Discard.
+func (r Receipt) HasOwnDiscard() bool { return r.Disposal != nil && r.Disposal.Discard != nil }
+
 // With returns the receipt for a value that is made of both.
 func (r Receipt) With(other Receipt) Receipt {
 	r.flags |= other.flags
-	if r.Disposal == nil {
+	if r.Disposal == nil || other.HasOwnDiscard() && !r.HasOwnDiscard() {
 		r.Disposal = other.Disposal
 	}
 	return r
@@ -155,6 +158,13 @@ func (r Ref) Begin() {
 	if !r.Free() {
 		r.releaseIfWon()
 	}
+}
+
+// BeginTaker is Begin for a taker whose only disposal is to put back. It returns a Ref that
+// answers the taker as r would, and sooner.
+func (r Ref) BeginTaker() Ref {
+	r.Begin()
+	return r.flagged()
 }
 
 func (r Ref) releaseIfWon() {

@@ -58,10 +58,13 @@ func (l *Lone) Under(above Ref) Ref {
 // Above returns the claim that l was opened under.
 func (l *Lone) Above() Ref { return l.loneParent() }
 
+// OnlyDiscards reports whether the value will be discarded as soon as r's holder has it.
+func (r Ref) OnlyDiscards() bool { return r.tagged != nil && r.holder().Index == discarding }
+
 // flagged returns r as it reaches the nearest holder that needs the flags.
 func (r Ref) flagged() Ref {
-	if h := r.holder(); h != nil && h.Index == discarding {
-		return h.loneParent().through(r.path())
+	if r.OnlyDiscards() {
+		return r.holder().loneParent().through(r.path())
 	}
 	return r
 }

@@ -88,7 +88,7 @@ func (r Ref) root() *Race {
 }
 
 // Racing reports whether r has a race to win.
-func (r Ref) Racing() bool { return r.root() != nil }
+func (r Ref) Racing() bool { return r.tagged != nil && r.root() != nil }
 
 // Rivals reports whether r and other are in one race, so that only one can win.
 func (r Ref) Rivals(other Ref) bool {

@@ -63,10 +63,7 @@ func (r Receipt) with(d claim.Disposal) Receipt {
 	return receiptOf(c)
 }
 
-func (r Receipt) hasOwnDiscard() bool {
-	d := r.get().Disposal
-	return d != nil && d.Discard != nil
-}
+func (r Receipt) hasOwnDiscard() bool { return r.get().HasOwnDiscard() }
 
 // Spared returns r for a value that is not to be discarded if it is v, which someone
 // else holds.

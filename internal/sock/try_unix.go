@@ -15,7 +15,10 @@ const maxVector = 1024
 // A Trier makes the system call that a request stands for, without waiting. It
 // keeps scratch space, so it is not safe for concurrent use. The zero value is
 // ready.
-type Trier struct{ datagrams datagrams }
+type Trier struct {
+	datagrams datagrams
+	joined    []byte
+}
 
 // An Outcome is how a try ended.
 type Outcome uint8
@@ -61,7 +64,7 @@ func (t *Trier) call(r *driver.Request) (int, error) {
 	case driver.Write:
 		return write(r.Handle, r.Buf)
 	case driver.WriteVector:
-		return writev(r.Handle, Vector(r.Bufs))
+		return t.writeVector(r.Handle, Vector(r.Bufs))
 	case driver.Accept:
 		return 0, tryAccept(r)
 	case driver.Connect:
@@ -71,6 +74,20 @@ func (t *Trier) call(r *driver.Request) (int, error) {
 	default:
 		return t.datagrams.send(r.Handle, r.Messages)
 	}
+}
+
+// maxJoined bytes cost less to copy than writev costs over a plain send.
+const maxJoined = 2 << 10
+
+func (t *Trier) writeVector(h *driver.Handle, bufs [][]byte) (int, error) {
+	t.joined = t.joined[:0]
+	for _, buf := range bufs {
+		if len(buf) > maxJoined-len(t.joined) {
+			return writev(h, bufs)
+		}
+		t.joined = append(t.joined, buf...)
+	}
+	return write(h, t.joined)
 }
 
 // receiverIsFull reports whether a send failed for lack of room at a Unix socket,
