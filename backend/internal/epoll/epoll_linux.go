@@ -25,6 +25,10 @@ type Driver struct {
 
 	polled bool // the last Wait asked for events
 	events [readiness.MaxReads]unix.EpollEvent
+
+	// The last streak polls have each found, at once, only input on streakFD.
+	streak   int
+	streakFD int32
 }
 
 // New returns a [Driver].
@@ -81,7 +85,10 @@ const maxIdleEvents = 128
 // Wait implements [driver.Driver].
 func (d *Driver) Wait(timeout time.Duration) error {
 	completed, err := d.Flush()
-	if err != nil {
+	if err != nil || completed && d.Waiting() == 0 {
+		return err
+	}
+	if served, err := d.tryLoneRead(); served || err != nil {
 		return err
 	}
 	// If Flush completed anything, the loop has a turn to run and will call again soon.
@@ -101,6 +108,7 @@ func (d *Driver) Wait(timeout time.Duration) error {
 		if err != nil {
 			return err
 		}
+		d.noteStreak(events)
 		served, err := d.serve(events)
 		if err != nil || completed || served || len(events) < len(d.events) {
 			return err
@@ -108,6 +116,36 @@ func (d *Driver) Wait(timeout time.Duration) error {
 		seen += len(events)
 	}
 	return nil
+}
+
+// streakToSkipPolls makes a read that would block rare among those that it allows.
+const streakToSkipPolls = 8
+
+func (d *Driver) noteStreak(events []unix.EpollEvent) {
+	switch {
+	case d.waited || len(events) != 1 || events[0].Events&unix.EPOLLIN == 0:
+		d.streak = 0
+	case events[0].Fd == d.streakFD:
+		d.streak = min(d.streak+1, streakToSkipPolls)
+	default:
+		d.streak, d.streakFD = 1, events[0].Fd
+	}
+}
+
+// tryLoneRead spares a poll when the only request that waits is a read whose sender keeps
+// ahead of it. Its event stays in the kernel for the next poll, and one too many does no harm.
+func (d *Driver) tryLoneRead() (served bool, err error) {
+	fd := int(d.streakFD)
+	if d.streak < streakToSkipPolls || d.Waiting() != 1 || fd >= len(d.Watches) || d.Watches[fd].Readers.Empty() {
+		return false, nil
+	}
+	d.Dispatch(fd, readiness.Event{Readable: true})
+	_, err = d.Flush()
+	served = d.Waiting() == 0
+	if !served {
+		d.streak = 0
+	}
+	return served, err
 }
 
 // serve reports whether any request was completed, or came nearer to that.

@@ -35,6 +35,7 @@ type sleeper struct {
 
 	briefSleeps int           // in a row
 	givesWay    int           // how many more parks begin by letting other goroutines run
+	waited      bool          // in the last sleep, or may have
 	parked      bool          // since the last Yield
 	yielded     bool          // since the last sleep, so a wake-up event may be Yield's own
 	timerAt     time.Duration // since epoch: when the timer goes off, or last did
@@ -87,7 +88,7 @@ func newSleeper() (_ *sleeper, err error) {
 // It may return sooner.
 func (s *sleeper) sleep(timeout time.Duration, room []unix.EpollEvent) ([]unix.EpollEvent, error) {
 	yielded := s.yielded
-	s.yielded = false
+	s.yielded, s.waited = false, true
 	if timeout != 0 && !yielded && s.inKernel.Load() {
 		return s.block(timeout, room)
 	}
@@ -96,6 +97,7 @@ func (s *sleeper) sleep(timeout time.Duration, room []unix.EpollEvent) ([]unix.E
 	}
 	events, err := poll(s.fd, room)
 	if len(events) > 0 {
+		s.waited = false
 		return events, s.parker.disarm()
 	} else if err != nil || timeout == 0 || yielded {
 		return nil, err

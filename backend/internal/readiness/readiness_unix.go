@@ -32,11 +32,15 @@ type Table struct {
 	// Watches is indexed by descriptor.
 	Watches []Watch
 
+	waiting int // requests in the watches' lists
 	trier   sock.Trier
 	serials atomic.Uint64
 	batch   batch
 	retries retries
 }
+
+// Waiting returns how many requests wait for events.
+func (t *Table) Waiting() int { return t.waiting }
 
 // A Watch is what is known of one descriptor.
 type Watch struct {
@@ -129,6 +133,7 @@ func (t *Table) wait(w *Watch, r *driver.Request) (waiting bool) {
 	}
 	r.Link.Item = r
 	w.queueFor(r.Op).Push(&r.Link)
+	t.waiting++
 	return true
 }
 
@@ -149,6 +154,7 @@ func (t *Table) Cancel(r *driver.Request) {
 		t.batch.remove(r)
 	} else {
 		w.queueFor(r.Op).Remove(&r.Link)
+		t.waiting--
 	}
 	// A request that was never tried may have had its result all along.
 	if !untried || !t.try(w, r) {
@@ -190,13 +196,16 @@ func (t *Table) Dispatch(fd int, e Event) (progress bool) {
 func (t *Table) serve(w *Watch, queue *list.List[*driver.Request], mayBatch bool) (progress bool) {
 	for ; !queue.Empty(); progress = true {
 		r := queue.Front().Item
-		switch {
-		case mayBatch && batchable(r):
-			t.batch.add(queue.Pop())
-		case t.try(w, r):
-			queue.Pop().Complete()
-		default:
-			return progress
+		putOff := mayBatch && batchable(r)
+		if !putOff && !t.try(w, r) {
+			break
+		}
+		queue.Pop()
+		t.waiting--
+		if putOff {
+			t.batch.add(r)
+		} else {
+			r.Complete()
 		}
 	}
 	return progress
