@@ -159,3 +159,19 @@ func TestSplitFollowsTheRules(t *testing.T) {
 func TestSplitRunsAgainWithoutAllocating(t *testing.T) {
 	wantRerunAllocs(t, 0, algo.Split(algo.Just(1)))
 }
+
+func TestSplitValueThatKeepsTheWorksTokenIsStillCollected(t *testing.T) {
+	type response struct {
+		*exectest.Resource
+		token env.StopToken
+	}
+	body := new(exectest.Resource)
+	func() {
+		child := new(exectest.ManualSender[response])
+		_, stop := startStoppable(algo.Split(child), env.Env{})
+		stop.RequestStop()
+		work := child.Next()
+		work.SetValue(response{body, work.Env().StopToken().Retain()})
+	}()
+	collectUntil(t, "the value is discarded", func() bool { return body.Discards() == 1 })
+}

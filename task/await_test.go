@@ -1,6 +1,7 @@
 package task_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -208,7 +209,7 @@ func TestAwaitsAllocateNothing(t *testing.T) {
 		"Hop":          exec.Scheduler.Schedule,
 		"WrappedTask":  func(sch exec.Scheduler) exec.Sender[exec.Unit] { return algo.Timeout(relay(sch.Schedule()), time.Hour) },
 		"Sleep": func(exec.Scheduler) exec.Sender[exec.Unit] {
-			return task.Do(func(tk *task.Task) error { return task.Sleep(tk, 0) })
+			return task.Do(func(tk *task.Task) error { return errors.Join(task.Sleep(tk, 0), task.Sleep(tk, 1)) })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

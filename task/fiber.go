@@ -144,8 +144,8 @@ func (f *fiber) runJobs() {
 	}
 }
 
-// takeNext follows a job, on the fiber. If its scheduler would next begin another task,
-// the fiber takes that one, which saves two switches. It may complete the old job either way.
+// takeNext follows a job, on the fiber, and completes that where it safely can. If its scheduler
+// would next begin another task, the fiber takes that one, which saves two switches.
 func (f *fiber) takeNext() bool {
 	switch {
 	case f.wake != nil:

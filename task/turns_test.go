@@ -119,3 +119,12 @@ func TestTaskOnAPoolIsNotHeldUpByOneThatItDoesNotAwait(t *testing.T) {
 		wantIs(t, err, nil)
 	})
 }
+
+func TestTaskThatAwaitsOneWrappedTaskAfterAnotherLetsATimerFire(t *testing.T) {
+	_, err := syncwait.SyncWait(algo.Timeout(task.Do(func(tk *task.Task) error {
+		for {
+			task.Must(tk, algo.Void(relay(algo.Just(1))))
+		}
+	}), time.Millisecond))
+	wantIs(t, err, exec.ErrDeadline)
+}

@@ -185,7 +185,7 @@ func (l *Loop) sleep(now int64, mayFindIO bool) (err error) {
 	if l.held.Load() != held {
 		l.held.Store(held)
 	}
-	timeout := l.timers.beginSleep(now, !held)
+	timeout := l.timers.beginSleep(now)
 	if (timeout != driver.Forever || !l.Idle()) && !l.mustCancelCalls() {
 		err = l.driver.Wait(l.pace.allow(l.check.limit(now, timeout), mayFindIO))
 	}

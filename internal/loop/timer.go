@@ -23,7 +23,6 @@ type timerSet struct {
 	mu     sync.Mutex
 	queue  timers.Queue[*Timer]
 	wakeAt int64 // when the consumer's latest sleep was to end
-	alone  bool  // and whether it might have nothing but timers to wait for
 	closed bool
 }
 
@@ -34,10 +33,9 @@ func (t *timerSet) count() int {
 }
 
 // beginSleep returns how long the consumer may sleep.
-func (t *timerSet) beginSleep(now int64, alone bool) time.Duration {
+func (t *timerSet) beginSleep(now int64) time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.alone = alone
 	deadline, ok := t.queue.Earliest()
 	if !ok {
 		t.wakeAt = math.MaxInt64
@@ -129,7 +127,7 @@ func (t *Timer) Withdraw() bool {
 	l := t.loop
 	l.timers.mu.Lock()
 	removed := l.timers.queue.Remove(&t.entry)
-	wasLast := removed && l.timers.queue.Len() == 0 && l.timers.alone
+	wasLast := removed && l.timers.queue.Len() == 0 && !l.held.Load()
 	l.timers.mu.Unlock()
 	if wasLast {
 		l.rouse() // Run may be waiting for nothing else.

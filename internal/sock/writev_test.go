@@ -3,6 +3,8 @@
 package sock
 
 import (
+	"bytes"
+	"io"
 	"os"
 	"slices"
 	"syscall"
@@ -34,5 +36,26 @@ func TestHugeWriteIsShortRatherThanRefused(t *testing.T) {
 	}
 	if new(Trier).Try(&r) != Done || r.N != MaxTransfer || r.Err != nil {
 		t.Errorf("wrote %d bytes, with the error %v", r.N, r.Err)
+	}
+}
+
+func TestGatheredWritesKeepTheirOrderWhetherJoinedOrNot(t *testing.T) {
+	from, to, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer from.Close()
+	defer to.Close()
+	var trier Trier
+	for _, size := range []int{maxJoined, 2, maxJoined + 1} {
+		bufs := [][]byte{{'a'}, nil, bytes.Repeat([]byte{'b'}, size-2), {'c'}}
+		r := driver.Request{Op: driver.WriteVector, Handle: &driver.Handle{FD: driver.FD(to.Fd()), Kind: driver.File}, Extra: &driver.Extra{Bufs: bufs}}
+		if trier.Try(&r) != Done || r.N != size || r.Err != nil {
+			t.Fatalf("wrote %d of %d bytes, with the error %v", r.N, size, r.Err)
+		}
+		got := make([]byte, size)
+		if _, err := io.ReadFull(from, got); err != nil || !bytes.Equal(got, slices.Concat(bufs...)) {
+			t.Errorf("read %q, with the error %v", got, err)
+		}
 	}
 }

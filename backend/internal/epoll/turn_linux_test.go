@@ -157,3 +157,59 @@ func TestInputThatNoOneReadsStopsWakingTheLoopAndIsNotLost(t *testing.T) {
 		t.Error("a read that had to wait was not woken")
 	}
 }
+
+// newStreak returns a fixture whose first reader is the only one, and is served without polls.
+// The second has been cancelled.
+func newStreak(t *testing.T) (f *fixture, lone, other *reader) {
+	t.Helper()
+	f = newFixture(t, 2, 2)
+	lone, other = &f.readers[0], &f.readers[1]
+	lone.Handle.Kind = driver.TCP // So after a short read, the next waits untried.
+	f.Cancel(&other.Request)
+	for range 2 * streakToSkipPolls {
+		f.feedOneByte(lone)
+		f.check(f.Wait(0))
+		if lone.pending {
+			t.Fatal("a ready read was not served")
+		}
+		f.submit(lone)
+	}
+	if f.streak != streakToSkipPolls {
+		t.Fatalf("the streak is %d", f.streak)
+	}
+	return f, lone, other
+}
+
+func (f *fixture) feedOneByte(r *reader) {
+	_, err := unix.Write(r.peer, r.Buf[:1])
+	f.check(err)
+}
+
+func TestReadWhoseSenderFallsBehindWaitsForItsEvent(t *testing.T) {
+	f, lone, _ := newStreak(t)
+	f.check(f.Wait(0))
+	if !lone.pending || f.streak != 0 {
+		t.Fatalf("with no input, the read is pending: %v, and the streak is %d", lone.pending, f.streak)
+	}
+	f.feedOneByte(lone)
+	f.check(f.Wait(0))
+	if lone.pending || lone.N != 1 {
+		t.Errorf("the read gave %+v", lone)
+	}
+}
+
+func TestReadWhoseSenderKeepsAheadStarvesNoOther(t *testing.T) {
+	f, lone, other := newStreak(t)
+	f.submit(other)
+	for turn := 0; other.pending; turn++ {
+		if turn == 3 {
+			t.Fatal("the other read is not served")
+		}
+		f.feedOneByte(lone)
+		f.check(f.Wait(0))
+		if !lone.pending {
+			f.submit(lone)
+		}
+		f.feed(other)
+	}
+}
