@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
@@ -172,6 +173,7 @@ func (op *bulk[T]) leave() {
 // A bulkWorker is a bulk as the receiver of a hop to its pool.
 type bulkWorker[T any] bulk[T]
 
+func (w *bulkWorker[T]) Env() env.Env       { return w.env.EarlierStep() }
 func (w *bulkWorker[T]) SetValue(exec.Unit) { (*bulk[T])(w).work() }
 func (w *bulkWorker[T]) SetStopped()        { (*bulk[T])(w).leave() }
 

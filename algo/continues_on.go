@@ -1,6 +1,7 @@
 package algo
 
 import (
+	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/exec"
 	"github.com/coio-go/senders/internal/fault"
 	"github.com/coio-go/senders/internal/inline"
@@ -100,9 +101,11 @@ func (op *continuesOn[T]) carry(result exec.Result[T]) {
 	op.hop.Connect((*resultHop[T])(op)).Start()
 }
 
-// A resultHop is a continuesOn as the receiver of its hop.
+// A resultHop is a continuesOn as the receiver of its hop. What a hop does or takes must not
+// count as the result's, or it would reopen a race that the child has won.
 type resultHop[T any] continuesOn[T]
 
+func (h *resultHop[T]) Env() env.Env       { return h.env.EarlierStep() }
 func (h *resultHop[T]) SetValue(exec.Unit) { inline.Do(func() { h.passOn(h.watch.Close(), h.take()) }) }
 func (h *resultHop[T]) SetStopped()        { h.SetError(nil) }
 

@@ -334,7 +334,7 @@ type hedgeWait[T any] struct {
 	timer envTimer
 }
 
-func (w *hedgeWait[T]) Env() env.Env       { return w.env }
+func (w *hedgeWait[T]) Env() env.Env       { return w.env.EarlierStep() }
 func (w *hedgeWait[T]) SetValue(exec.Unit) { w.end(exec.Result[exec.Unit]{}) }
 func (w *hedgeWait[T]) SetError(err error) { w.end(failure[exec.Unit](err)) }
 func (w *hedgeWait[T]) SetStopped()        { w.end(failure[exec.Unit](nil)) }

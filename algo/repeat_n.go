@@ -24,8 +24,6 @@ func RepeatN[T any](s exec.Sender[T], n int) exec.Sender[exec.Unit] {
 		return JustError[exec.Unit](fmt.Errorf("algo: RepeatN: negative count %d", n))
 	case n == 0:
 		return Just(exec.Unit{})
-	case n == 1:
-		return Void(s)
 	}
 	return &repeatN[T]{child: s, n: n}
 }
@@ -59,7 +57,11 @@ func (op *repeatN[T]) Start() {
 	inline.Do(func() {
 		op.Begin()
 		op.left, op.env = op.n, op.watch.OpenDiscarding(op.Slot.Env().EarlierStep())
-		op.steps.Run(op)
+		if op.n == 1 { // No run follows, so the stack cannot grow.
+			op.child.Connect(op).Start()
+		} else {
+			op.steps.Run(op)
+		}
 	})
 }
 

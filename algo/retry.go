@@ -246,7 +246,7 @@ func final(err error) bool {
 // A backoff is a retry as the receiver of its wait.
 type backoff[T any] retry[T]
 
-func (b *backoff[T]) Env() env.Env       { return b.env }
+func (b *backoff[T]) Env() env.Env       { return b.env.EarlierStep() }
 func (b *backoff[T]) SetError(err error) { (*retry[T])(b).interrupt(err) }
 func (b *backoff[T]) SetStopped()        { (*retry[T])(b).interrupt(exec.StopError(b.env.StopToken())) }
 

@@ -148,6 +148,7 @@ func (s *shared[T]) leave(op *consumer[T]) {
 	op.waiting = false
 	s.waiters.Remove(&op.link)
 	s.mu.Unlock()
+	op.callback.Unregister() // It keeps the token's source, and so perhaps the sender.
 	op.SetStopped()
 }
 

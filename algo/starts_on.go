@@ -78,7 +78,7 @@ type arrival[T any] startsOn[T]
 
 // Env has the scheduler that the hop comes from, by which a pool knows its own work.
 func (a *arrival[T]) Env() env.Env {
-	return a.base.WithStopToken(a.env.StopToken()).WithClaim(a.env.Claim())
+	return a.base.WithStopToken(a.env.StopToken()).WithClaim(a.env.Claim()).EarlierStep()
 }
 
 func (a *arrival[T]) SetValue(exec.Unit) {

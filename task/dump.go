@@ -29,6 +29,7 @@ func (f *fiber) relabel() {
 		ctx = pprof.WithLabels(ctx, pprof.Labels("task", name))
 	}
 	pprof.SetGoroutineLabels(ctx)
+	f.relabelled = true
 }
 
 func (f *fiber) name() (name string) {

@@ -74,10 +74,11 @@ type fiber struct {
 	index     int // in pool.fibers
 	workerState
 
-	job       job              // nil once the fiber has completed its receiver
-	escaped   *exec.PanicError // from a completion that ran on the fiber
-	exitSent  bool             // that completion's Goexit has been sent as an error
-	goroutine uint64           // known only if stalls are reported
+	job        job              // nil once the fiber has completed its receiver
+	escaped    *exec.PanicError // from a completion that ran on the fiber
+	exitSent   bool             // that completion's Goexit has been sent as an error
+	relabelled bool             // it no longer has the profiler labels of the consumer
+	goroutine  uint64           // known only if stalls are reported
 
 	// Senders that are kept for the next await of their kind.
 	hop      exec.Sender[exec.Unit]
@@ -253,6 +254,7 @@ func (f *fiber) finish() {
 	case j != nil:
 		j.finish()
 	case f.escaped != nil:
+		fault.Log(f.escaped) // It has the stack, which the new panic lacks.
 		panic(f.escaped.Value)
 	case f.co.Exited():
 		if f.exitSent {

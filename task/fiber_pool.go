@@ -67,9 +67,9 @@ func (p *fiberPool) put(f *fiber) {
 }
 
 // takeNext is [fiber.takeNext] on a context. Completions stay on a consumer that is locked
-// to its thread, or is watched for stalls.
+// to its thread, is watched for stalls, or has other profiler labels.
 func (p *fiberPool) takeNext(f *fiber) bool {
-	if !p.unlocked || p.watch != nil || !f.reusable() {
+	if !p.unlocked || p.watch != nil || f.relabelled || !f.reusable() {
 		return false
 	}
 	f.completeHere()

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"testing"
 	"time"
@@ -78,6 +80,40 @@ func TestReceiversPanicIsNotMistakenForTheBodys(t *testing.T) {
 		})
 		wantResult(t, r, succeeded)
 	})
+}
+
+func faultyCompletion(exec.Result[exec.Unit]) { panic("downstream") }
+
+func TestReceiversPanicOnAFiberHasItsStackLogged(t *testing.T) {
+	var logged bytes.Buffer
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&logged, nil)))
+	c := backend.NewTimeLoop()
+	defer c.Close()
+	r := exectest.NewReceiver[exec.Unit](exec.WithScheduler(env.Env{}, c.Scheduler()))
+	r.OnComplete = faultyCompletion
+	task.Do(func(*task.Task) error { return nil }).Connect(r).Start()
+	testenv.WantPanic(t, "downstream", func() { _, _ = c.Run() })
+	if !bytes.Contains(logged.Bytes(), []byte("faultyCompletion")) {
+		t.Errorf("the log has no frame of the receiver: %s", &logged)
+	}
+}
+
+func TestWhatFollowsANamedTaskHasTheConsumersProfilerLabels(t *testing.T) {
+	var profile bytes.Buffer
+	pprof.Do(t.Context(), pprof.Labels("service", "a"), func(context.Context) {
+		named := task.Do(func(tk *task.Task) error { tk.SetName("b"); return nil })
+		_, err := syncwait.SyncWait(algo.ThenErr(named, func(u exec.Unit) (exec.Unit, error) {
+			return u, pprof.Lookup("goroutine").WriteTo(&profile, 1)
+		}))
+		wantIs(t, err, nil)
+	})
+	for stack := range bytes.SplitSeq(profile.Bytes(), []byte("\n\n")) {
+		if bytes.Contains(stack, []byte("WriteTo")) && bytes.Contains(stack, []byte(`"service"`)) {
+			return
+		}
+	}
+	t.Errorf("the function ran without the label:\n%s", &profile)
 }
 
 func TestGoexitEndsItsOwnStackAndOtherTasksGoOn(t *testing.T) {

@@ -59,6 +59,8 @@ func (op *run[A, R]) Start() {
 // An arrival is a run as the receiver of its hop.
 type arrival[A, R any] run[A, R]
 
+func (a *arrival[A, R]) Env() env.Env { return a.Slot.Env().EarlierStep() }
+
 func (a *arrival[A, R]) SetValue(exec.Unit) {
 	op := (*run[A, R])(a)
 	e := op.Env()

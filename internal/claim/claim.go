@@ -268,7 +268,7 @@ func (r Ref) Dispose(d *Disposal, value func() any) {
 		return
 	}
 	if r.holder().Index == discarding && !r.Free() {
-		r.holder().flags.Store(won) // The next Begin then drops the disposal, as on any holder.
+		r.holder().flags.Store(won) // If another operation begins, this value was not the last.
 	}
 	if r.path() == 0 && r.holder().disposal == nil {
 		r.holder().disposal = d

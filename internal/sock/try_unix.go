@@ -80,6 +80,9 @@ func (t *Trier) call(r *driver.Request) (int, error) {
 const maxJoined = 2 << 10
 
 func (t *Trier) writeVector(h *driver.Handle, bufs [][]byte) (int, error) {
+	if !h.Kind.IsSocket() { // A file may need its buffers aligned.
+		return writev(h, bufs)
+	}
 	t.joined = t.joined[:0]
 	for _, buf := range bufs {
 		if len(buf) > maxJoined-len(t.joined) {

@@ -40,16 +40,17 @@ func TestHugeWriteIsShortRatherThanRefused(t *testing.T) {
 }
 
 func TestGatheredWritesKeepTheirOrderWhetherJoinedOrNot(t *testing.T) {
-	from, to, err := os.Pipe()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
+	from, to := os.NewFile(uintptr(fds[0]), "from"), os.NewFile(uintptr(fds[1]), "to")
 	defer from.Close()
 	defer to.Close()
 	var trier Trier
 	for _, size := range []int{maxJoined, 2, maxJoined + 1} {
 		bufs := [][]byte{{'a'}, nil, bytes.Repeat([]byte{'b'}, size-2), {'c'}}
-		r := driver.Request{Op: driver.WriteVector, Handle: &driver.Handle{FD: driver.FD(to.Fd()), Kind: driver.File}, Extra: &driver.Extra{Bufs: bufs}}
+		r := driver.Request{Op: driver.WriteVector, Handle: &driver.Handle{FD: driver.FD(fds[1]), Kind: driver.Stream}, Extra: &driver.Extra{Bufs: bufs}}
 		if trier.Try(&r) != Done || r.N != size || r.Err != nil {
 			t.Fatalf("wrote %d of %d bytes, with the error %v", r.N, size, r.Err)
 		}

@@ -128,7 +128,8 @@ func (s *sleeper) park(timeout time.Duration, room []unix.EpollEvent) ([]unix.Ep
 		s.givesWay = parksAfterWake
 	}
 	s.noteSleep(began)
-	if !ready || err != nil {
+	// A Wake that came before the park has kept it from looking at the source.
+	if !ready && s.parker.entered || err != nil {
 		return nil, err
 	}
 	return poll(s.fd, room)

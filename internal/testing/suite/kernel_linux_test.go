@@ -269,6 +269,13 @@ func TestDirectIOAdvancesTheFilePosition(t *testing.T) {
 		if at, err := appending.Seek(0, io.SeekCurrent); at != 5*block || err != nil {
 			t.Errorf("the position is %d (%v) after a fifth block was appended", at, err)
 		}
+		const sector = 512
+		if _, err := drive(c, appending.WriteSome(buf[:sector])); err != nil {
+			return // The device's sectors are larger.
+		}
+		for range 8 { // A copy of these would be aligned only by luck.
+			must(t, c, appending.WriteSomeVector([][]byte{buf[:sector], buf[2*sector : 3*sector]}))
+		}
 	})
 }
 
