@@ -1,8 +1,6 @@
 package algo
 
 import (
-	"sync"
-
 	"github.com/coio-go/senders/env"
 	"github.com/coio-go/senders/internal/claim"
 	"github.com/coio-go/senders/internal/lockfree/atomic"
@@ -11,8 +9,6 @@ import (
 // A contest gives each child of a fanIn a stop source of its own, so that the winner can be
 // spared the stop and its contexts stay live. A child that starts after the decision cannot
 // win, and all such share one.
-//
-// It lasts for one run and is then recycled, since it is as large as all the rest of a race.
 type contest struct {
 	// links has one for each child, in the order in which they start. The starter adds to
 	// entered and then reads the fanIn's decider, and the decider does the reverse, so one of
@@ -23,14 +19,14 @@ type contest struct {
 	race    claim.Race // if the fanIn is exclusive
 }
 
-var contests = sync.Pool{New: func() any { return new(contest) }}
-
-func newContest(children int) *contest {
-	c := contests.Get().(*contest)
-	if !suits(len(c.links), children) {
-		c.links = make([]env.StopLink, children)
+func (f *fanIn) openContest(children int) {
+	if f.spareContest == nil {
+		f.spareContest = new(contest)
 	}
-	return c
+	f.contest = f.spareContest
+	if !suits(len(f.contest.links), children) {
+		f.contest.links = make([]env.StopLink, children)
+	}
 }
 
 // enter comes before a child's Start, and returns the index of its link.
@@ -80,8 +76,8 @@ func (c *contest) stopFrom(i, except int32, cause error) {
 	}
 }
 
-// recycle returns the branch that has taken something, or noBranch.
-func (c *contest) recycle() (taker int32) {
+// close returns the branch that has taken something, or noBranch.
+func (c *contest) close() (taker int32) {
 	open := c.entered.Swap(0)
 	if c.hasLate {
 		c.hasLate = false
@@ -94,6 +90,5 @@ func (c *contest) recycle() (taker int32) {
 	if h := c.race.Close(); h != nil {
 		taker = h.Index
 	}
-	contests.Put(c)
 	return taker
 }

@@ -27,8 +27,9 @@ const (
 // Each child writes only its own branch, or errs under its lock, and then counts itself
 // out of pending. Whichever brings that to zero has therefore seen everything.
 type fanIn struct {
-	owner   interface{ finish() }
-	contest *contest // during a run in which a value wins, and its child must be spared the stop
+	owner        interface{ finish() }
+	contest      *contest // during a run in which a value wins, and its child must be spared the stop
+	spareContest *contest // made on demand, and used by each such run
 
 	env    env.Env       // the children's, but for their claims
 	link   *env.StopLink // theirs, and a field of the owner; unused if there is a contest
@@ -55,7 +56,7 @@ type branchError struct {
 func (f *fanIn) open(owner interface{ finish() }, outer env.Env, children int) {
 	f.owner, f.env = owner, outer
 	if f.decisive&onValue != 0 {
-		f.contest = newContest(children)
+		f.openContest(children)
 	} else {
 		f.env = outer.WithStopToken(f.link.Open(outer.StopToken()))
 	}
@@ -146,7 +147,7 @@ func (f *fanIn) leave() {
 
 func (f *fanIn) close() {
 	if f.contest != nil {
-		f.taker, f.contest = f.contest.recycle(), nil
+		f.taker, f.contest = f.contest.close(), nil
 	} else {
 		f.link.Close()
 	}

@@ -168,7 +168,7 @@ func TestSplitValueThatKeepsTheWorksTokenIsStillCollected(t *testing.T) {
 	body := new(exectest.Resource)
 	func() {
 		child := new(exectest.ManualSender[response])
-		_, stop := startStoppable(algo.StopWhen(algo.Split(child), env.StopToken{}), env.Env{})
+		_, stop := startStoppable(algo.Timeout(algo.Split(child), time.Hour), env.Env{})
 		stop.RequestStop()
 		work := child.Next()
 		work.SetValue(response{body, work.Env().StopToken().Retain()})

@@ -104,7 +104,7 @@ func (d *Driver) Wait(timeout time.Duration) error {
 	// Events that no request waits for may fill the room. To return then would have a Poll
 	// end with work ready.
 	for seen := 0; seen < maxIdleEvents; timeout = 0 {
-		events, err := d.sleep(d.Limit(timeout), d.events[:])
+		events, err := d.sleep(d.Limit(timeout), d.Waiting() > 0, d.events[:])
 		if err != nil {
 			return err
 		}

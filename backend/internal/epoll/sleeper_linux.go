@@ -85,15 +85,15 @@ func newSleeper() (_ *sleeper, err error) {
 }
 
 // sleep returns events once there are some, Wake is called or timeout has passed.
-// It may return sooner.
-func (s *sleeper) sleep(timeout time.Duration, room []unix.EpollEvent) ([]unix.EpollEvent, error) {
+// It may return sooner. Unless events are awaited, it need not look for them.
+func (s *sleeper) sleep(timeout time.Duration, awaited bool, room []unix.EpollEvent) ([]unix.EpollEvent, error) {
 	yielded := s.yielded
 	s.yielded, s.waited = false, true
 	if timeout != 0 && !yielded && s.inKernel.Load() {
 		return s.block(timeout, room)
 	}
-	if timeout != 0 && !yielded && s.parker.armed { // The park then begins with a look of its own.
-		return s.park(timeout, room)
+	if timeout != 0 && !yielded && (s.parker.armed || !awaited) { // If armed, the park takes a look of its own.
+		return s.park(timeout, awaited, room)
 	}
 	events, err := poll(s.fd, room)
 	if len(events) > 0 {
@@ -102,10 +102,10 @@ func (s *sleeper) sleep(timeout time.Duration, room []unix.EpollEvent) ([]unix.E
 	} else if err != nil || timeout == 0 || yielded {
 		return nil, err
 	}
-	return s.park(timeout, room)
+	return s.park(timeout, false, room)
 }
 
-func (s *sleeper) park(timeout time.Duration, room []unix.EpollEvent) ([]unix.EpollEvent, error) {
+func (s *sleeper) park(timeout time.Duration, mustLook bool, room []unix.EpollEvent) ([]unix.EpollEvent, error) {
 	s.parked = true
 	began := time.Since(epoch.Start)
 	// Go runs a goroutine that was just woken before all others. So if many goroutines
@@ -129,10 +129,10 @@ func (s *sleeper) park(timeout time.Duration, room []unix.EpollEvent) ([]unix.Ep
 	}
 	s.noteSleep(began)
 	// A Wake that came before the park has kept it from looking at the source.
-	if !ready && s.parker.entered || err != nil {
-		return nil, err
+	if err == nil && (ready || mustLook && !s.parker.entered) {
+		return poll(s.fd, room)
 	}
-	return poll(s.fd, room)
+	return nil, err
 }
 
 func (s *sleeper) block(timeout time.Duration, room []unix.EpollEvent) ([]unix.EpollEvent, error) {

@@ -29,7 +29,7 @@ func TestTimeGivenToOtherGoroutinesCountsTowardsTheTimeout(t *testing.T) {
 			}
 		}()
 		p.givesWay, p.timerAt = 1, 0
-		_, err := p.park(timeout, make([]unix.EpollEvent, 1))
+		_, err := p.park(timeout, true, make([]unix.EpollEvent, 1))
 		<-done
 		if err != nil {
 			t.Fatal(err)
@@ -57,7 +57,7 @@ func TestOnlyBriefSleepsThatNoGoroutineEndsLeadToBlocking(t *testing.T) {
 		}
 		end()
 		for s.inKernel.Load() { // An earlier timer may cut one sleep short.
-			if _, err := s.sleep(driver.Forever, room); err != nil {
+			if _, err := s.sleep(driver.Forever, true, room); err != nil {
 				t.Fatal(err)
 			}
 		}

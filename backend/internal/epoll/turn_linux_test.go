@@ -3,6 +3,7 @@ package epoll
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -211,5 +212,20 @@ func TestReadWhoseSenderKeepsAheadStarvesNoOther(t *testing.T) {
 			f.submit(lone)
 		}
 		f.feed(other)
+	}
+}
+
+func TestWakeThatComesBeforeAParkHidesNoReadyRead(t *testing.T) {
+	f := newFixture(t, 1, 1)
+	r := &f.readers[0]
+	f.check(f.Wait(time.Microsecond))
+	f.check(f.parker.disarm())
+	f.check(control(f.parker.gateFD, unix.EPOLL_CTL_MOD, f.fd, unix.EPOLLIN|unix.EPOLLONESHOT))
+	f.parker.armed = true // as a park that a Wake has ended leaves it
+	f.feed(r)
+	f.Wake()
+	f.check(f.Wait(driver.Forever))
+	if r.pending {
+		t.Error("Wait completed nothing, though a read was ready")
 	}
 }
