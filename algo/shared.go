@@ -89,8 +89,10 @@ type sharedRun struct {
 
 func (run *sharedRun) begin(starter env.Env) *sharedRun {
 	e := root.Only(starter)
-	if values := starter.ContextValues(); values != context.Background() {
-		e = e.WithContextValues(values)
+	if e != starter.Properties() { // Otherwise there is nothing else, and so no values.
+		if values := starter.ContextValues(); values != context.Background() {
+			e = e.WithContextValues(values)
+		}
 	}
 	run.env = run.watch.Open(e.WithStopToken(run.link.Open(env.StopToken{})))
 	return run
@@ -298,7 +300,7 @@ func unrepeatable(err error) bool { return fault.Stop{}.Inspect(err)&fault.Unrep
 func (s *shared[T]) settle(result exec.Result[T], receipt claim.Receipt, holders int) {
 	s.done, s.child, s.value, s.err = true, nil, result.Value, result.Err
 	s.sends, s.kept = result.Channel == exec.Value, receipt.Kept()
-	if s.sends && drop.Needed(receipt, result.Value) {
+	if s.sends && (exec.NeedsDiscard(s.value) || receipt.Disposal != nil && drop.Needed(receipt, s.value)) {
 		s.resource, s.extras().receipt = true, receipt
 		s.hold(holders)
 	}
