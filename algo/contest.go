@@ -20,10 +20,9 @@ type contest struct {
 }
 
 func (f *fanIn) openContest(children int) {
-	if f.spareContest == nil {
-		f.spareContest = new(contest)
+	if f.contest == nil {
+		f.contest = new(contest)
 	}
-	f.contest = f.spareContest
 	if !suits(len(f.contest.links), children) {
 		f.contest.links = make([]env.StopLink, children)
 	}

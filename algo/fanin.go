@@ -27,12 +27,11 @@ const (
 // Each child writes only its own branch, or errs under its lock, and then counts itself
 // out of pending. Whichever brings that to zero has therefore seen everything.
 type fanIn struct {
-	owner        interface{ finish() }
-	contest      *contest // during a run in which a value wins, and its child must be spared the stop
-	spareContest *contest // made on demand, and used by each such run
+	owner   interface{ finish() }
+	contest *contest // made by the first run that is contested, and used by each
 
 	env    env.Env       // the children's, but for their claims
-	link   *env.StopLink // theirs, and a field of the owner; unused if there is a contest
+	link   *env.StopLink // theirs, and a field of the owner; unused in a contest
 	claims claim.Group
 
 	pending   atomic.Int32
@@ -55,7 +54,7 @@ type branchError struct {
 
 func (f *fanIn) open(owner interface{ finish() }, outer env.Env, children int) {
 	f.owner, f.env = owner, outer
-	if f.decisive&onValue != 0 {
+	if f.contested() {
 		f.openContest(children)
 	} else {
 		f.env = outer.WithStopToken(f.link.Open(outer.StopToken()))
@@ -71,6 +70,9 @@ func (f *fanIn) open(owner interface{ finish() }, outer env.Env, children int) {
 	}
 }
 
+// contested reports whether a value wins, so that its child must be spared the stop.
+func (f *fanIn) contested() bool { return f.decisive&onValue != 0 }
+
 func (f *fanIn) above() claim.Ref    { return claim.Ref(f.env.Claim()) }
 func (f *fanIn) decided() bool       { return f.decider.Load() != 0 }
 func (f *fanIn) decidingBranch() int { return int(f.decider.Load()) - 1 }
@@ -84,7 +86,7 @@ func (f *fanIn) claimGroup() *claim.Group {
 
 func (f *fanIn) envOf(h *claim.Holder, entry int32) env.Env {
 	e := f.env.WithClaim(env.Claim(h.Ref()))
-	if f.contest != nil {
+	if f.contested() {
 		e = e.WithStopToken(f.contest.links[entry].Source().Token())
 	}
 	return e
@@ -108,7 +110,7 @@ func (f *fanIn) arrive(h *claim.Holder, entry int32, c exec.Channel, err error) 
 
 func (f *fanIn) stopOthers(h *claim.Holder, entry int32, err error) {
 	cause := f.causeOf(err)
-	if f.contest == nil {
+	if !f.contested() {
 		f.link.Source().RequestStopCause(cause)
 		return
 	}
@@ -146,8 +148,8 @@ func (f *fanIn) leave() {
 }
 
 func (f *fanIn) close() {
-	if f.contest != nil {
-		f.taker, f.contest = f.contest.close(), nil
+	if f.contested() {
+		f.taker = f.contest.close()
 	} else {
 		f.link.Close()
 	}
@@ -185,7 +187,7 @@ func (b *branch[T]) connect(group *fanIn, index int) exec.Operation {
 	b.group, b.running = group, true
 	b.holder.Index = int32(index) // No memory holds 2^31 branches.
 	b.holder.Open(group.claimGroup())
-	if group.contest != nil {
+	if group.contested() {
 		b.entry = group.enter()
 	}
 	return b.child.Connect(b)
@@ -211,7 +213,7 @@ func (b *branch[T]) SetValue(v T) {
 	inline.Do(func() {
 		b.record(exec.Value)
 		b.value = v
-		if b.group.decisive&onValue == 0 {
+		if !b.group.contested() {
 			b.group.leave()
 		} else {
 			b.group.arrive(&b.holder, b.entry, exec.Value, nil)

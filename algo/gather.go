@@ -27,7 +27,7 @@ const (
 // admit decides on values whose receipts add up to worth.
 func (f *fanIn) admit(worth claim.Receipt) admission {
 	switch above := f.above(); {
-	case f.decisive&onValue == 0 && f.decided(),
+	case !f.contested() && f.decided(),
 		slices.ContainsFunc(f.errs, func(e branchError) bool { return e.branch == noBranch }):
 		return abandon
 	case above.Ask(worth):
@@ -80,11 +80,10 @@ func newGather[T, R any](children []exec.Sender[T], decisive channelSet, p packe
 }
 
 func (s *gather[T, R]) Connect(r exec.Receiver[R]) exec.Operation {
-	pool := typecache.PoolOf[gatherOp[T, R]]()
-	op := pool.Get().(*gatherOp[T, R])
+	op := typecache.PoolOf[gatherOp[T, R]]().Get().(*gatherOp[T, R])
 	op.Bind(r)
 	op.assign(s.children, s.decisive)
-	op.pool, op.packer, op.group.link = pool, s.packer, &op.link
+	op.packer, op.group.link = s.packer, &op.link
 	return op
 }
 
@@ -98,7 +97,7 @@ type gatherOp[T, R any] struct {
 func (op *gatherOp[T, R]) recycle() exec.Receiver[R] {
 	r := op.Release()
 	op.forget()
-	op.pool.Put(op)
+	typecache.PoolOf[gatherOp[T, R]]().Put(op)
 	return r
 }
 

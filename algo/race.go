@@ -28,11 +28,10 @@ func (s *race[T]) Connect(r exec.Receiver[T]) exec.Operation {
 }
 
 func connectRace[T any](children []exec.Sender[T], decisive channelSet, r exec.Receiver[T]) *raceOp[T] {
-	pool := typecache.PoolOf[raceOp[T]]()
-	op := pool.Get().(*raceOp[T])
+	op := typecache.PoolOf[raceOp[T]]().Get().(*raceOp[T])
 	op.Bind(r)
 	op.assign(children, decisive)
-	op.pool, op.group.exclusive = pool, true
+	op.group.exclusive = true
 	return op
 }
 
@@ -44,7 +43,7 @@ type raceOp[T any] struct {
 func (op *raceOp[T]) recycle() exec.Receiver[T] {
 	r := op.Release()
 	op.forget()
-	op.pool.Put(op)
+	typecache.PoolOf[raceOp[T]]().Put(op)
 	return r
 }
 

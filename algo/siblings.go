@@ -3,7 +3,6 @@ package algo
 import (
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/coio-go/senders/exec"
 )
@@ -41,7 +40,6 @@ func refuseNilAt(isNil bool, index int) {
 type siblings[T any] struct {
 	branches []branch[T]
 	group    fanIn
-	pool     *sync.Pool // the operation's
 }
 
 func (s *siblings[T]) assign(children []exec.Sender[T], decisive channelSet) {
